@@ -1,0 +1,1 @@
+"""The `spia` command, the local stack and the demo."""

@@ -1,0 +1,36 @@
+"""The entry point of the `spia` command."""
+
+import sys
+
+import typer
+
+from monitoring.cli.commands import (
+    compare,
+    doctor,
+    incidents,
+    init,
+    models,
+    quality,
+    release,
+    serve,
+    stack,
+    windows,
+)
+from monitoring.domain.errors import SpiaError
+
+app = typer.Typer(
+    help="Watch machine-learning models in production, and act on what they do.",
+    no_args_is_help=True,
+    # A traceback with its locals would show passwords.
+    pretty_exceptions_enable=False,
+)
+for group in (stack, init, doctor, compare, windows, quality, incidents, models, release, serve):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except SpiaError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

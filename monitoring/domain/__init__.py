@@ -1,0 +1,1 @@
+"""Types and configuration that every layer shares."""

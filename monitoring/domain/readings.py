@@ -1,0 +1,71 @@
+"""What measuring hands to the alarms, and what the alarms hand back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from typing import NamedTuple
+
+from monitoring.domain.findings import Signal
+
+
+class Law(Enum):
+    """How a reading varies by chance, given its `size`."""
+
+    MEAN = auto()
+    """About normal, with a variance near 1 / size for independent rows."""
+    SHARE = auto()
+    """Binomial: the share of `size` rows that something happened to."""
+    RATE = auto()
+    """Poisson: events per unit of exposure, with `size` the exposure."""
+
+
+class Watch(Enum):
+    """The direction in which a change does harm."""
+
+    UP = auto()
+    DOWN = auto()
+    BOTH = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """A quantity that is read in every window and has a CUSUM of its own."""
+
+    name: str
+    signal: Signal
+    law: Law
+    watch: Watch
+    practical: float
+    """The smallest change worth a person's time, in the unit of the value. For a rate it is relative."""
+
+
+class Reading(NamedTuple):
+    """One statistic in one window. What could not be measured has no reading."""
+
+    statistic: Statistic
+    column: str | None
+    value: float
+    size: float
+    detail: str | None = None
+    """Tells apart readings of one statistic and column: a category, a segment, the other column of a pair."""
+    null: float | None = None
+    """The value if nothing has changed, where that is known without past windows."""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A statistic whose CUSUM is over its limit."""
+
+    signal: Signal
+    statistic: str
+    column: str | None
+    detail: str | None
+    since: datetime
+    value: float
+    """The mean reading since the change, weighted by size."""
+    expected: float
+    """The mean that the baseline expected over the same windows."""
+    strength: float
+    """How far the readings since the change lie from normal, in standard deviations a window."""
+    gross: bool
+    """Far enough out to alarm on one window alone."""

@@ -1,0 +1,1 @@
+"""Airflow's side of Spia: DAG builders and the plugin."""

@@ -1,0 +1,1 @@
+"""Pure decisions. Facts and the time are arguments; nothing here reads or writes."""

@@ -1,0 +1,1 @@
+"""The Router and its HTTP service."""

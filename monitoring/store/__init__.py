@@ -1,0 +1,1 @@
+"""Spia's own tables in Postgres."""

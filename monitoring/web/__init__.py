@@ -1,0 +1,1 @@
+"""The dashboard, HTML reports and Prometheus metrics."""

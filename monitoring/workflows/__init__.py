@@ -1,0 +1,1 @@
+"""Use cases. The command, the DAGs and the dashboard all call these."""
