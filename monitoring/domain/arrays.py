@@ -29,11 +29,11 @@ def _take_back(key: str, info: ValidationInfo[dict[str, NDArray[Any]]]) -> NDArr
 
 _SET_ASIDE, _TAKE_BACK = PlainSerializer(_set_aside), PlainValidator(_take_back)
 
-Array = Annotated[NDArray[Any], _SET_ASIDE, _TAKE_BACK]
-Floats = Annotated[NDArray[np.float64], _SET_ASIDE, _TAKE_BACK]
-Ints = Annotated[NDArray[np.int64], _SET_ASIDE, _TAKE_BACK]
-Bools = Annotated[NDArray[np.bool_], _SET_ASIDE, _TAKE_BACK]
-Times = Annotated[NDArray[np.datetime64], _SET_ASIDE, _TAKE_BACK]
+Array = Annotated[NDArray[Any], _TAKE_BACK, _SET_ASIDE]
+Floats = Annotated[NDArray[np.float64], _TAKE_BACK, _SET_ASIDE]
+Ints = Annotated[NDArray[np.int64], _TAKE_BACK, _SET_ASIDE]
+Bools = Annotated[NDArray[np.bool_], _TAKE_BACK, _SET_ASIDE]
+Times = Annotated[NDArray[np.datetime64], _TAKE_BACK, _SET_ASIDE]
 """Microseconds in UTC; NaT where unknown."""
 
 
