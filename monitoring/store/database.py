@@ -1,0 +1,100 @@
+"""The way in to Spia's own Postgres."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError, OperationalError, ProgrammingError
+
+from monitoring.domain.environment import database_url
+from monitoring.domain.errors import InputError, RefusedError, UnavailableError
+from monitoring.store.tables import SCHEMA
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+_CONNECT_SECONDS = "10"
+
+
+def connect(url: str | None = None) -> Engine:
+    """An engine on an up-to-date schema: at `url`, else at SPIA_DATABASE_URL, else embedded.
+
+    Whenever the database cannot be reached, now or later, the engine raises `UnavailableError`.
+    """
+    if not (url := url or database_url()):
+        from monitoring.store.embedded import ensure_running
+
+        url = ensure_running()
+    engine = create_engine(_parse(url), pool_pre_ping=True, hide_parameters=True, json_serializer=_to_json)
+    event.listen(engine, "handle_error", _explain_outage)
+    with engine.begin() as connection:
+        if _version(connection) != _latest_version():
+            _migrate(connection)
+    return engine
+
+
+def _parse(url: str) -> URL:
+    advice = "SPIA_DATABASE_URL must look like postgresql://user:password@host:5432/database"
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise InputError(advice) from None
+    # An unescaped @ leaves the rest of the password in the host, which errors would then show.
+    if parsed.get_backend_name() not in {"postgres", "postgresql"} or "@" in (parsed.host or ""):
+        raise InputError(f"{advice}, with any @ in the password written as %40")
+    query = {"connect_timeout": _CONNECT_SECONDS, "application_name": "spia", **parsed.query}
+    return parsed.set(drivername="postgresql+psycopg2", query=query)
+
+
+def _to_json(value: Any) -> str:
+    # Postgres cannot hold a NUL, but a category in a file can.
+    return re.sub(r"(\\\\)|\\u0000", lambda match: match[1] or r"\ufffd", json.dumps(value, allow_nan=False))
+
+
+def _explain_outage(context: ExceptionContext) -> None:
+    failed_to_connect = context.connection is None and isinstance(
+        context.sqlalchemy_exception, OperationalError
+    )
+    lost = context.is_disconnect and isinstance(context.original_exception, Exception)
+    if (failed_to_connect or lost) and not context.is_pre_ping:
+        cause = str(context.original_exception).strip().partition("\n")[0]
+        raise UnavailableError(
+            f"cannot reach Spia's database ({cause}); check that it runs, and check SPIA_DATABASE_URL"
+        )
+
+
+def _latest_version() -> str:
+    """Read from the file names, since importing Alembic would slow every command."""
+    return max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+def _version(connection: Connection) -> str | None:
+    # Unlike to_regclass, a query on the catalogue sees a table that a racing process has just made.
+    exists = text("SELECT 1 FROM pg_tables WHERE schemaname = :schema AND tablename = 'alembic_version'")
+    if not connection.scalar(exists, {"schema": SCHEMA}):
+        return None
+    return connection.scalar(text(f"SELECT version_num FROM {SCHEMA}.alembic_version"))
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    connection.execute(text("SELECT pg_advisory_xact_lock(hashtextextended('spia migration', 0))"))
+    if (version := _version(connection)) and version > _latest_version():
+        raise RefusedError(
+            f"the database has schema {version}, newer than this Spia's {_latest_version()}; upgrade Spia"
+        )
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        # IF NOT EXISTS would ask for the right to create schemas even where an administrator has made it.
+        if not connection.dialect.has_schema(connection, SCHEMA):
+            connection.execute(text(f"CREATE SCHEMA {SCHEMA}"))
+        command.upgrade(config, "head")
+    except ProgrammingError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise UnavailableError(
+            f"cannot set up the schema {SCHEMA!r} ({cause}); use a role that owns it or may create it"
+        ) from error
