@@ -1,0 +1,90 @@
+"""Seeded samples of whole rows, which depend on the rows and not on their order."""
+
+from dataclasses import dataclass
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+import pyarrow as pa
+
+from monitoring.domain.arrays import Array, Bools, Floats, Ints
+
+SAMPLE_ROWS = 10_000
+SAMPLE_CELLS = 2_000_000
+"""Tables of over 200 columns give fewer rows."""
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSample:
+    """Rows in random order, so that any stretch of them is a fair sample too."""
+
+    names: tuple[str, ...]
+    categorical: Bools
+    values: Floats
+    """One line for each column. A category stands as its hash, and NULL as NaN."""
+    fingerprint: int
+    """A hash of all the rows that it was drawn from."""
+
+    @classmethod
+    def of(cls, features: pa.Table) -> Self:
+        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // max(features.num_columns, 1), 1_000), features.num_rows)
+        keys = row_keys(features)
+        drawn = features.take(draw(keys, size))
+        return cls(
+            tuple(features.column_names),
+            np.array([kind != pa.float64() for kind in features.schema.types], bool),
+            np.array([_as_numbers(column) for column in drawn.columns]).reshape(features.num_columns, size),
+            int(keys.sum() >> np.uint64(32)),
+        )
+
+    def __len__(self) -> int:
+        return self.values.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class PooledRows:
+    """Rows of both sides over the columns that they share, the reference's first."""
+
+    names: list[str]
+    categorical: Bools
+    values: Floats
+    in_window: Bools
+
+    @classmethod
+    def of(cls, reference: RowSample, window: RowSample, reference_rows: int, window_rows: int) -> Self:
+        """Take up to so many rows of each side."""
+        line_of = {
+            column: line for line, column in enumerate(zip(window.names, window.categorical, strict=True))
+        }
+        columns = enumerate(zip(reference.names, reference.categorical, strict=True))
+        shared = {line: line_of[column] for line, column in columns if column in line_of}
+        n, m = min(reference_rows, len(reference)), min(window_rows, len(window))
+        # Each window meets its own stretch of the reference, or all would share the luck of one draw.
+        start = (window.fingerprint - reference.fingerprint) % (len(reference) - n + 1)
+        sides = reference.values[list(shared), start : start + n], window.values[list(shared.values()), :m]
+        names = [reference.names[line] for line in shared]
+        return cls(names, reference.categorical[list(shared)], np.hstack(sides), np.arange(n + m) >= n)
+
+
+def row_keys(features: pa.Table) -> Array:
+    """A hash of each row."""
+    keys = np.zeros(features.num_rows, np.uint64)
+    for column in features.columns:
+        keys ^= _as_numbers(column).view(np.uint64)
+        keys ^= keys >> np.uint64(32)
+        keys *= _MIX
+    return keys
+
+
+def draw(keys: Array, size: int) -> Ints:
+    """Positions of random rows. Taking the lowest keys would take all copies of a repeated row, or none."""
+    return keys.argsort()[np.random.default_rng(0).choice(len(keys), size, replace=False)]
+
+
+def _as_numbers(column: pa.ChunkedArray) -> Floats:
+    if column.type == pa.float64():
+        return column.to_numpy()
+    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    hashes = [np.nan if level is None else crc32(level.encode()) for level in coded.dictionary.to_pylist()]
+    return np.array(hashes, np.float64).take(coded.indices.to_numpy())
