@@ -51,6 +51,7 @@ class ColumnSummary(Record):
     """One column on one side. A sensitive column has no mean, variance, quantiles or named categories."""
 
     kind: Kind
+    rows: int = 0
     count: int = 0
     """Rows with a finite value."""
     missing_rate: float | None = None
@@ -66,6 +67,10 @@ class ColumnSummary(Record):
     """The commonest few, each with its share of `count`."""
     bins: tuple[int, ...] = ()
     """Rows in each of the reference's bins. They add up to `count`."""
+
+    @property
+    def infinite_rate(self) -> float:
+        return self.non_finite / max(self.rows, 1)
 
 
 class ReferenceColumn(ColumnSummary):

@@ -104,6 +104,7 @@ def _facts(values: pa.ChunkedArray, tally: dict[str, int], sensitive: bool) -> d
     count = len(values) - values.null_count
     return {
         "kind": Kind.CATEGORICAL,
+        "rows": len(values),
         "count": count,
         "missing_rate": values.null_count / len(values) if len(values) else None,
         "constant": len(tally) == 1,

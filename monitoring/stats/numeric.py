@@ -85,6 +85,7 @@ def _sort_and_count(values: Floats) -> tuple[Floats, dict[str, Any]]:
     first, last, known = ordered.searchsorted(_FINITE_RANGE).tolist()
     return ordered[first:last], {
         "kind": Kind.NUMERIC,
+        "rows": len(values),
         "count": last - first,
         "missing_rate": (len(values) - known) / len(values) if len(values) else None,
         "non_finite": known - (last - first),
