@@ -30,7 +30,8 @@ def test_migrations_on_an_empty_database_give_the_declared_schema(database_url):
         import_module(f"{tables.__name__}.{module.name}")
     options = {"include_schemas": True, "version_table_schema": tables.SCHEMA, "compare_server_default": True}
 
-    with connect(database_url).connect() as connection:
+    # Alembic drops the name of the schema that is first on the search path.
+    with connect(f"{database_url}?options=-csearch_path%3Dpublic").connect() as connection:
         differences = compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata)
 
     assert differences == []
