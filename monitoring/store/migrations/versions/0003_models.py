@@ -1,8 +1,0 @@
-"""Model versions and retraining."""
-
-revision = "0003"
-down_revision = "0002"
-
-
-def upgrade() -> None:
-    pass
