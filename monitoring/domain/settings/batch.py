@@ -1,7 +1,15 @@
 """A model that is scored in one batch a day, and so runs on an Airflow asset instead of the clock."""
 
-from monitoring.domain.settings.base import Section
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from monitoring.domain.settings.base import Duration, Section
 
 
 class BatchSettings(Section):
-    pass
+    asset: Annotated[str, Field(min_length=1, max_length=1500)]
+    """The name of the Airflow asset that the scoring job updates once the day's rows are in the log."""
+    deadline: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=7))] = timedelta(days=1)
+    """When a day's batch counts as missing, from that day's start in UTC. 30h is 06:00 on the day after."""
