@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
 
+from monitoring.domain.arrays import Floats
 from monitoring.domain.findings import Signal
 
 
-class Law(Enum):
+class Law(StrEnum):
     """How a reading varies by chance, given its `size`."""
 
     MEAN = auto()
@@ -17,9 +18,13 @@ class Law(Enum):
     """Binomial: the share of `size` rows that something happened to."""
     RATE = auto()
     """Poisson: events per unit of exposure, with `size` the exposure."""
+    DISTANCE = auto()
+    """Never zero by chance: its square is the true distance's plus that of `null`."""
+    DIVERGENCE = auto()
+    """A squared distance: the true one plus `null`."""
 
 
-class Watch(Enum):
+class Watch(StrEnum):
     """The direction in which a change does harm."""
 
     UP = auto()
@@ -27,7 +32,7 @@ class Watch(Enum):
     BOTH = auto()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Statistic:
     """A quantity that is read in every window and has a CUSUM of its own."""
 
@@ -37,6 +42,17 @@ class Statistic:
     watch: Watch
     practical: float
     """The smallest change worth a person's time, in the unit of the value. For a rate it is relative."""
+    gross: float = 6
+    """A change of this many times `practical` may alarm in one window. A smaller one must last."""
+
+
+class Key(NamedTuple):
+    """Names one watched series."""
+
+    signal: Signal
+    statistic: str
+    column: str | None
+    detail: str | None
 
 
 class Reading(NamedTuple):
@@ -50,6 +66,23 @@ class Reading(NamedTuple):
     """Tells apart readings of one statistic and column: a category, a segment, the other column of a pair."""
     null: float | None = None
     """The value if nothing has changed, where that is known without past windows."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.statistic.signal, self.statistic.name, self.column, self.detail)
+
+
+@dataclass(frozen=True)
+class Traces:
+    """One window's point on every control chart, aligned with `keys`. NaN where nothing was read."""
+
+    keys: tuple[Key, ...]
+    value: Floats
+    expected: Floats
+    low: Floats
+    high: Floats
+    cusum: Floats
+    """The higher of the two sums, as a share of the limit."""
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,17 @@ from monitoring.domain.record import Moment, Record
 from monitoring.domain.windows import Span
 
 
-class Trace(Record):
-    """One watched statistic in one window: its value, its expected band and its CUSUM."""
+class Cusum(Record):
+    """A CUSUM that is off zero."""
 
     signal: Signal
-    column: str | None
     statistic: str
+    column: str | None
     detail: str | None
-    value: float | None
-    expected: float | None
-    low: float | None
-    high: float | None
-    cusum: float
-    """The sum as a share of its limit: 1 or more alarms."""
-    since: Moment | None
-    """When the sum last left zero."""
+    level: float
+    """The sum as a share of its limit."""
+    since: Moment
+    """The estimated start of the change: the first window after the sum was last zero."""
 
 
 class WindowResult(Record):
@@ -40,6 +36,7 @@ class WindowResult(Record):
     service: ServiceResult | None = None
     outputs: OutputsResult | None = None
     quality: Quality | None = None
+    cusum: tuple[Cusum, ...] = ()
     pressure: dict[str, float]
     """For each feature, its highest CUSUM as a share of the limit."""
     findings: tuple[Finding, ...]
