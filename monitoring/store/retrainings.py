@@ -15,7 +15,7 @@ _IS_OPEN = retrainings.c.state == RetrainingState.OPEN
 def open_retraining(
     connection: Connection, monitor: str, key: str, cause: Cause, actor: str, now: datetime
 ) -> Retraining | None:
-    """None if this key has asked before, or another request is open."""
+    """None if this key has its candidate already, or a request is open."""
     statement = insert(retrainings).values(
         monitor=monitor,
         key=key,

@@ -4,37 +4,35 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
+from monitoring.domain.incidents import Incident
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.versions import Cause, Retraining
-from monitoring.policy.retraining import may_start, period_is_due
+from monitoring.policy.retraining import due_cause
 from monitoring.store import audit, retrainings
 
 
-def retraining_is_due(connection: Connection, monitor: Monitor, now: datetime) -> bool:
-    """Whether `retrain.every` has passed since the newest version."""
-    if not (monitor.retrain and monitor.retrain.every):
-        return False
-    return period_is_due(monitor.retrain, retrainings.last_trained(connection, monitor.name) or now, now)
-
-
 def request_retraining(
-    connection: Connection,
-    monitor: Monitor,
-    cause: Cause,
-    key: str,
-    actor: str = audit.SPIA,
-    now: datetime | None = None,
+    connection: Connection, monitor: str, cause: Cause, key: str, actor: str, now: datetime | None = None
 ) -> Retraining | None:
-    """Open a request, in the transaction of its cause.
-
-    None where nothing new starts: the key has asked before, a request is open, or no person asked and
-    the settings or the cool-down say no.
-    """
-    now = now or datetime.now(UTC)
-    last = next(iter(retrainings.list_retrainings(connection, monitor.name, limit=1)), None)
-    if not may_start(cause, monitor.retrain, last, now):
-        return None
-    if request := retrainings.open_retraining(connection, monitor.name, key, cause, actor, now):
-        evidence = {"cause": cause, "key": key}
-        audit.record(connection, monitor.name, actor, "requested", f"retraining {request.id}", evidence)
+    """Open a request in the transaction of its cause. None if one is open, or `key` has its candidate."""
+    request = retrainings.open_retraining(connection, monitor, key, cause, actor, now or datetime.now(UTC))
+    if request:
+        evidence = {"cause": cause, "for": key}
+        audit.record(connection, monitor, actor, "requested", f"retraining {request.id}", evidence)
     return request
+
+
+def request_if_due(connection: Connection, monitor: Monitor, now: datetime, loss: Incident | None) -> bool:
+    """Ask for what the `retrain` section calls for. `loss` is an incident that labels have confirmed."""
+    if not monitor.retrain:
+        return False
+    last = next(iter(retrainings.list_retrainings(connection, monitor.name, limit=1)), None)
+    trained = retrainings.last_trained(connection, monitor.name) or now
+    if loss and due_cause(monitor.retrain, True, trained, last, now) is Cause.LOSS:
+        key = f"incident {loss.id}"
+        if request_retraining(connection, monitor.name, Cause.LOSS, key, audit.SPIA, now):
+            return True
+    if due_cause(monitor.retrain, False, trained, last, now):
+        key = f"period from {trained.astimezone(UTC).isoformat()}"
+        return bool(request_retraining(connection, monitor.name, Cause.PERIOD, key, audit.SPIA, now))
+    return False

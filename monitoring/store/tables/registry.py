@@ -10,7 +10,6 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
-    UniqueConstraint,
 )
 from sqlalchemy.dialects.postgresql import JSON, JSONB, TIMESTAMP
 
@@ -49,8 +48,8 @@ retrainings = Table(
     Column("version", Text),
     Column("reason", Text),
     ForeignKeyConstraint(["monitor", "version"], ["versions.monitor", "versions.version"]),
-    # A retried verdict or window asks once.
-    UniqueConstraint("monitor", "key", name="retrainings_once"),
+    # One event yields one candidate. Only after a refusal or a failure may it ask again.
+    Index("retrainings_once", "monitor", "key", unique=True, postgresql_where="reason IS NULL"),
     # One at a time.
     Index("retrainings_one_open", "monitor", unique=True, postgresql_where="state = 'open'"),
     CheckConstraint("(state = 'open') = (finished_at IS NULL)", name="retrainings_finish"),

@@ -47,7 +47,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Text),
         sa.Column("reason", sa.Text),
         sa.ForeignKeyConstraint(["monitor", "version"], ["spia.versions.monitor", "spia.versions.version"]),
-        sa.UniqueConstraint("monitor", "key", name="retrainings_once"),
+        sa.Index("retrainings_once", "monitor", "key", unique=True, postgresql_where="reason IS NULL"),
         sa.Index("retrainings_one_open", "monitor", unique=True, postgresql_where="state = 'open'"),
         sa.CheckConstraint("(state = 'open') = (finished_at IS NULL)", name="retrainings_finish"),
         schema="spia",
