@@ -1,0 +1,59 @@
+"""Features that are keys of a JSON column."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pydantic_core import from_json
+
+from monitoring.sources.values import Column, as_text, as_values, column_of, is_empty, is_text
+
+UNREADABLE = "(unreadable)"
+"""The value of every key of a document that is not a JSON object."""
+
+_VALUES_AT_A_TIME = 200_000
+
+
+def unpack_documents(column: Column, keys: Sequence[str]) -> tuple[dict[str, Column], set[str]]:
+    """A column for each key (float64 if it holds only numbers, else text), and all the keys that occur."""
+    parts: dict[str, list[Column]] = {key: [] for key in keys}
+    seen: set[str] = set()
+    unreadable = dict.fromkeys(keys, UNREADABLE)
+    step = _VALUES_AT_A_TIME // len(keys)
+    for start in range(0, len(column), step):
+        parsed = list(documents(column.slice(start, step)))
+        if not seen.issuperset(keys):
+            seen.update(*filter(None, parsed))
+        objects = [unreadable if document is None else document for document in parsed]
+        for key in keys:
+            parts[key].append(_column_of([document.get(key) for document in objects]))
+    return {key: _join(parts.pop(key)) for key in keys}, seen
+
+
+def documents(column: Column) -> Iterator[dict[str, Any] | None]:
+    """Each row's object: empty for NULL, None where it is malformed."""
+    for value in (
+        column.to_pylist(maps_as_pydicts="lossy") if pa.types.is_map(column.type) else column.to_pylist()
+    ):
+        try:
+            document = from_json(value) if isinstance(value, str | bytes) else value
+        except ValueError:
+            yield None
+        else:
+            yield document if isinstance(document, dict) else {} if document is None else None
+
+
+def _column_of(values: list[Any]) -> Column:
+    # Arrow would take true for 1.0 beside other floats.
+    if bool in set(map(type, values)):
+        values = [str(value).lower() if isinstance(value, bool) else value for value in values]
+    return column_of(values)
+
+
+def _join(parts: list[Column]) -> Column:
+    text = any(is_text(part) and not is_empty(part) for part in parts)
+    whole = all(pa.types.is_integer(part.type) or is_empty(part) for part in parts)
+    # Whole numbers stay so, because a float would round long codes.
+    kind = pa.string() if text else pa.int64() if whole else pa.float64()
+    converted = [as_text(part) if text else part.cast(kind) if whole else as_values(part) for part in parts]
+    return pa.chunked_array([chunk for part in converted for chunk in part.chunks], kind)

@@ -1,0 +1,128 @@
+"""Any table as feature columns of float64 or text, the same for monitoring, training and serving."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitoring.domain.columns import Kind
+from monitoring.domain.errors import InputError
+from monitoring.sources.dates import ISO_DATE, parse_times
+from monitoring.sources.names import match_columns, no_such_column
+from monitoring.sources.values import (
+    Column,
+    as_numbers,
+    as_text,
+    as_values,
+    column_of,
+    decoded,
+    is_text,
+    matches,
+    only_where,
+)
+
+UNTYPED = {b"spia": b"untyped"}
+"""Schema metadata of a table read from text, where a column's type is only inferred from its values."""
+
+CODE = r"^(0\d|\d{19,}$)"
+"""Digits that a number would not keep: a leading zero, or too many."""
+
+_MOSTLY = 0.9
+
+
+def as_table(data: Any) -> pa.Table:
+    """An Arrow table from a DataFrame, a list of records, a dict of columns, or any Arrow stream."""
+    if isinstance(data, pa.Table):
+        table = data
+    elif hasattr(data, "iloc") and hasattr(data, "columns"):
+        columns = [column_of(_with_plain_nulls(series)) for _, series in data.items()]
+        table = pa.table(columns, names=[str(name) for name in data.columns])
+    elif isinstance(data, Mapping):
+        table = pa.table({str(name): column_of(values) for name, values in data.items()})
+    elif isinstance(data, Sequence) and all(isinstance(record, Mapping) for record in data):
+        names = dict.fromkeys(name for record in data for name in record)
+        table = pa.table({str(name): column_of([record.get(name) for record in data]) for name in names})
+    elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "iloc"):
+        table = pa.table(data)
+    else:
+        raise InputError(f"expected a DataFrame or an Arrow table, but got a {type(data).__name__}")
+    names_given = table.column_names
+    if len(set(names_given)) < len(names_given):
+        repeated = next(name for name in names_given if names_given.count(name) > 1)
+        raise InputError(f"two columns are named {repeated!r}; rename one")
+    return table
+
+
+def as_features(
+    data: Any,
+    names: Sequence[str] | None = None,
+    *,
+    categorical: Collection[str] = (),
+    kinds: Mapping[str, Kind] | None = None,
+) -> pa.Table:
+    """Quantities as float64; booleans, codes and everything else as text.
+
+    Parameters
+    ----------
+    data
+        Anything that `as_table` takes.
+    names
+        The columns to keep, in this order: by default those of `kinds`, else all. A missing one is an error.
+    categorical
+        Columns that are text whatever their type.
+    kinds
+        What a model was trained on. A value that cannot be of its column's kind becomes null.
+
+    Examples
+    --------
+    >>> as_features([{"amount": 3, "shop": 7.0, "new": True}], categorical=["shop"]).to_pylist()
+    [{'amount': 3.0, 'shop': '7', 'new': 'true'}]
+    """
+    table = as_table(data)
+    names = list(kinds or table.column_names) if names is None else names
+    found = match_columns(names, table.column_names)
+    if missing := [name for name in names if name not in found]:
+        raise no_such_column(missing, table.column_names, "the data")
+    kinds = {**dict.fromkeys(categorical, Kind.CATEGORICAL), **(kinds or {})}
+    untyped = table.schema.metadata == UNTYPED
+    return pa.table({name: _as_feature(table[found[name]], kinds.get(name), untyped) for name in names})
+
+
+def as_kind(column: Column, kind: Kind) -> Column:
+    if kind is Kind.CATEGORICAL:
+        return as_text(column)
+    column = decoded(column)
+    numbers = as_numbers(column)
+    if is_text(column) and numbers.null_count > column.null_count:
+        return pc.coalesce(numbers, _days_of(column))
+    return numbers
+
+
+def inferred_kind(column: Column) -> Kind:
+    """Of untyped values: a stray word among numbers does not make them categories."""
+    if not is_text(column):
+        return Kind.NUMERIC
+    if pc.any(matches(column, CODE)).as_py():
+        return Kind.CATEGORICAL
+    numbers = pc.count(as_kind(column, Kind.NUMERIC)).as_py()
+    return Kind.NUMERIC if numbers > _MOSTLY * pc.count(column).as_py() else Kind.CATEGORICAL
+
+
+def _as_feature(column: Column, kind: Kind | None, untyped: bool) -> Column:
+    if kind:
+        return as_kind(column, kind)
+    column = as_values(column)
+    return as_kind(column, inferred_kind(column)) if untyped else column
+
+
+def _days_of(text: Column) -> Column:
+    """JSON has no dates, so a request spells them out."""
+    try:
+        return as_numbers(parse_times(only_where(matches(text, ISO_DATE), text), ""))
+    except InputError:
+        return pa.nulls(len(text), pa.float64())
+
+
+def _with_plain_nulls(series: Any) -> Any:
+    return series.where(series.notna(), None) if series.dtype == object else series

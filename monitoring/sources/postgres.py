@@ -1,0 +1,95 @@
+"""Read-only queries on a user's Postgres, straight into Arrow."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta, tzinfo
+from typing import Self
+
+import pyarrow as pa
+from adbc_driver_manager import Error
+from adbc_driver_manager.dbapi import Connection, Cursor
+from adbc_driver_postgresql import StatementOptions, dbapi
+
+from monitoring.domain.errors import InputError, SpiaError, UnavailableError
+from monitoring.domain.settings.base import format_duration
+from monitoring.sources.addresses import Address
+from monitoring.sources.sql import literal
+from monitoring.sources.values import Column
+
+# The SQLSTATE classes of a query that is wrong, as against a server that is unwell.
+_BAD_QUERY = ("0A", "22", "25", "3F", "42")
+
+
+class Postgres:
+    """Connects on first use. Times without a zone are in `zone`."""
+
+    def __init__(self, address: Address, zone: tzinfo, timeout: timedelta) -> None:
+        self._address, self._zone, self._timeout = address, zone, timeout
+        self._connection: Connection | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._disconnect()
+
+    def types(self, relation: str) -> dict[str, str]:
+        """Each column's Postgres type; a domain has that of its base."""
+        with self._transaction() as cursor:
+            schema = cursor.adbc_execute_schema(f"SELECT * FROM {relation}")
+        return {field.name: field.metadata[b"POSTGRESQL:type"].decode() for field in schema}
+
+    def fetch(self, query: str) -> list[Column]:
+        with self._transaction() as cursor:
+            reader = cursor.execute(query).fetch_record_batch()
+            # The driver frees a batch only whole. Copies can be freed column by column, as they are sorted.
+            batches = [[pa.concat_arrays([column]) for column in batch.columns] for batch in reader]
+            types = reader.schema.types
+        return [pa.chunked_array([batch[i] for batch in batches], kind) for i, kind in enumerate(types)]
+
+    def plan_without_scans(self, query: str) -> list[str]:
+        """The lines of the query's plan, with any index preferred to a scan, however small the table."""
+        with self._transaction() as cursor:
+            cursor.execute("SET LOCAL enable_seqscan = off")
+            cursor.adbc_statement.set_options(**{StatementOptions.USE_COPY.value: "false"})
+            return [line for (line,) in cursor.execute(f"EXPLAIN {query}").fetchall()]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Cursor]:
+        try:
+            self._connection = self._connection or dbapi.connect(self._address.url, autocommit=True)
+            with closing(self._connection.cursor()) as cursor:
+                cursor.execute("BEGIN READ ONLY")
+                cursor.execute(f"SET LOCAL TIME ZONE {literal(str(self._zone))}")
+                cursor.execute(f"SET LOCAL statement_timeout = {self._timeout // timedelta(milliseconds=1)}")
+                yield cursor
+                cursor.execute("ROLLBACK")
+        except (Error, OSError, pa.ArrowInvalid) as error:
+            explained = self._explain(error)
+            self._disconnect()
+            raise explained from None
+
+    def _disconnect(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            connection.close()
+
+    def _explain(self, error: Exception) -> SpiaError:
+        first_line = self._address.scrub(str(error)).partition("\n")[0]
+        cause = re.sub(r"^.*?(ERROR|FATAL): +|^.*Failed to connect: ", "", first_line).strip()
+        place, state = self._address.place, getattr(error, "sqlstate", None) or ""
+        if not self._connection:
+            return UnavailableError(
+                f"cannot connect to the source at {place}: {cause}; check its address and login"
+            )
+        if "statement timeout" in cause:
+            return UnavailableError(
+                f"the source at {place} did not answer within {format_duration(self._timeout)}; "
+                "index the timestamp column, or raise source.timeout"
+            )
+        # Postgres quotes a value that it cannot cast, and the value may be sensitive.
+        cause = re.sub(r': ".*"$', "", cause)
+        if state.startswith(_BAD_QUERY):
+            return InputError(f"the source at {place} refused the query: {cause}; check the table or query")
+        return UnavailableError(f"reading the source at {place} failed: {cause}")

@@ -1,0 +1,137 @@
+"""A log in Postgres, read by ranges of time in batches of bounded size."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from monitoring.domain.rows import Rows
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.sources import sql
+from monitoring.sources.dates import as_times
+from monitoring.sources.file_reader import read_label_file
+from monitoring.sources.labels import current_labels, label_columns, with_labels
+from monitoring.sources.layout import Layout
+from monitoring.sources.postgres import Postgres
+from monitoring.sources.reader import TimeRole, edges_of
+from monitoring.sources.relation import Relation
+from monitoring.sources.values import FALSE_WORDS, Column, as_text
+
+VALUES_PER_BATCH = 20_000_000
+"""About 160 MB. A window is never split, so one that is larger makes a batch of its own."""
+
+
+class PostgresReader:
+    untyped = False
+
+    def __init__(self, monitor: Monitor, database: Postgres) -> None:
+        self._monitor = monitor
+        self._log = Relation(database, monitor.source.table, monitor.source.query)
+        labels = monitor.columns.label_table
+        self._labels = _LabelRelation(monitor, database) if labels and not labels.file else None
+
+    def __str__(self) -> str:
+        return str(self._log)
+
+    @property
+    def present(self) -> list[str]:
+        return list(self._log.types)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self._monitor, self.present)
+
+    def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
+        if not spans:
+            return
+        if by in self.layout.roles:
+            column = self.layout.roles[by]
+            counts = self._log.count(column, spans) if len(spans) > 1 else [0]
+            for part in self._parts(counts):
+                yield spans[part], self._read(self._log.within(column, spans[part]))
+        else:
+            yield from self._batches_by_arrival(spans)
+
+    def count(self, spans: Sequence[Span]) -> list[int]:
+        served = "true"
+        if shadow := self.layout.roles.get("shadow"):
+            served = (
+                f"lower(trim(coalesce({sql.identifier(shadow)}::text, ''))) = ANY({sql.array(FALSE_WORDS)})"
+            )
+        return self._log.count(self.layout.roles["timestamp"], spans, served)
+
+    def count_undated(self) -> int:
+        (counts,) = self._log.aggregate(
+            "count(*)", f"{sql.identifier(self.layout.roles['timestamp'])} IS NULL"
+        )
+        return counts[0].as_py()
+
+    def is_indexed(self) -> bool:
+        # The odd microsecond tells this range from any other in the plan.
+        end = datetime.now(UTC).replace(microsecond=123_457)
+        return self._log.is_indexed(self.layout.roles["timestamp"], Span(end - timedelta(hours=1), end))
+
+    def _batches_by_arrival(self, spans: Sequence[Span]) -> Iterator[tuple[Sequence[Span], Rows]]:
+        """The labels are elsewhere: find those that arrived, then their rows."""
+        arrivals = self._labels.arrivals(spans) if self._labels else self._label_file
+        assert arrivals is not None
+        arrivals = arrivals.sort_by("labelled_at")
+        bounds = np.searchsorted(arrivals["labelled_at"].to_numpy(), edges_of(spans))
+        for part in self._parts(np.diff(bounds).ravel().tolist()):
+            ids = arrivals["id"][bounds[part][0, 0] : bounds[part][-1, 1]]
+            yield spans[part], self._read(self._log.among(self.layout.roles["id"], _distinct(ids)))
+
+    def _parts(self, counts: Sequence[int]) -> Iterator[slice]:
+        most = VALUES_PER_BATCH // (len(self.layout.needed) + len(self.layout.keys))
+        start = held = 0
+        for position, count in enumerate(counts):
+            if held and held + count > most:
+                yield slice(start, position)
+                start, held = position, 0
+            held += count
+        yield slice(start, len(counts))
+
+    def _read(self, where: str) -> Rows:
+        roles = self.layout.roles
+        times = (roles.get("timestamp"), roles.get("labelled_at"))
+        rows = self.layout.to_rows(self._log.select(self.layout.needed, where, times, roles.get("id")))
+        labels = self._labels.of(rows.id) if self._labels else self._label_file
+        return rows if labels is None else with_labels(rows, labels)
+
+    @cached_property
+    def _label_file(self) -> pa.Table | None:
+        return read_label_file(self._monitor)
+
+
+class _LabelRelation:
+    def __init__(self, monitor: Monitor, database: Postgres) -> None:
+        assert monitor.columns.label_table
+        self._settings, self._zone = monitor.columns.label_table, monitor.timezone
+        self._relation = Relation(database, self._settings.table, self._settings.query)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return label_columns(self._settings, list(self._relation.types), f"{self._relation} of labels")
+
+    def of(self, ids: Column) -> pa.Table:
+        return current_labels(
+            self._select(self._relation.among(self._names["id"], _distinct(ids))), self._zone
+        )
+
+    def arrivals(self, spans: Sequence[Span]) -> pa.Table:
+        found = self._select(self._relation.within(self._names["labelled_at"], spans))
+        return pa.table(
+            {"id": found["id"], "labelled_at": as_times(found["labelled_at"], self._zone, "labelled_at")}
+        )
+
+    def _select(self, where: str) -> dict[str, Column]:
+        names = self._names
+        found = self._relation.select(list(names.values()), where, [names.get("labelled_at")], names["id"])
+        return {role: found[name] for role, name in names.items()}
+
+
+def _distinct(ids: Column) -> list[str]:
+    return as_text(ids).unique().drop_null().to_pylist()

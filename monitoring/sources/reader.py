@@ -1,0 +1,44 @@
+"""What a log needs from the place that holds its rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+
+from monitoring.domain.arrays import Times
+from monitoring.domain.rows import Rows, as_time
+from monitoring.domain.windows import Span
+from monitoring.sources.layout import Layout
+
+TimeRole = Literal["timestamp", "labelled_at"]
+
+
+class Reader(Protocol):
+    """Its `str` names the source in messages."""
+
+    @property
+    def present(self) -> list[str]:
+        """The names of the source's columns."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def untyped(self) -> bool:
+        """Whether the columns' types were only inferred from text."""
+
+    def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
+        """The spans in groups, each with at least its rows."""
+
+    def count(self, spans: Sequence[Span]) -> list[int]:
+        """The served rows in each span."""
+
+    def count_undated(self) -> int: ...
+
+    def is_indexed(self) -> bool:
+        """Whether a window can be read without a scan of everything."""
+
+
+def edges_of(spans: Sequence[Span]) -> Times:
+    """A start and an end for each span."""
+    return np.array([(as_time(span.start), as_time(span.end)) for span in spans], "datetime64[us]")
