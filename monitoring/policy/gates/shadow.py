@@ -41,7 +41,7 @@ def shadow_gate(
     regression
         Compare squared errors. Inferred when not given.
     alpha
-        The chance of ever passing an equal challenger.
+        Caps the chance of ever passing an equal challenger. Half is spent, as class weights are estimates.
 
     Examples
     --------
@@ -118,7 +118,7 @@ def _judge_classes(compared: ClassComparison, frame: pd.DataFrame, alpha: float)
         lack = outlook(_FEWEST_RIGHT / max(right[second], 1), len(frame), "rows", time_covered(frame))
         name = compared.names[second]
         return Outcome.WAIT, f"has {right[second]} of {_FEWEST_RIGHT} right answers on class {name}; {lack}"
-    if lead.evidence_better() < enough(alpha):
+    if lead.evidence_better() < enough(alpha / 2):
         return Outcome.WAIT, _undecided(lead, frame, alpha)
     if compared.costs is None and won < _GAIN_PER_LOSS * lost:
         trade = f"{compared.describe(best)}, but {compared.describe(worst)}"
@@ -138,7 +138,7 @@ def _compare_losses(frame: pd.DataFrame, weight: Floats, alpha: float) -> Shadow
     figures = (
         f"{len(frame):,} labelled rows: RMSE {rmse[Arm.CHALLENGER]:.4g} against {rmse[Arm.CHAMPION]:.4g}"
     )
-    if lead.evidence_better() >= enough(alpha):
+    if lead.evidence_better() >= enough(alpha / 2):
         outcome, reason = Outcome.PASS, f"better on {figures}"
     elif lead.evidence_worse() >= enough(alpha):
         outcome, reason = Outcome.FAIL, f"worse on {figures}"
@@ -152,7 +152,7 @@ def _undecided(lead: Lead, frame: pd.DataFrame, alpha: float) -> str:
     if not lead.size:
         return f"the models agree on all {len(frame):,} labelled rows; needs rows on which they differ"
     evidence = lead.evidence_better if lead.z > 0 else lead.evidence_worse
-    growth = growth_needed(lambda growth: evidence(growth) >= enough(alpha))
+    growth = growth_needed(lambda growth: evidence(growth) >= enough(alpha / 2))
     standing = "ahead" if lead.z > 0 else "behind" if lead.z else "level"
     lack = outlook(growth, len(frame), "rows", time_covered(frame))
     return f"{standing} on {len(frame):,} labelled rows, which may be chance; {lack}"
