@@ -1,6 +1,9 @@
 """What the labels mean, and when they may be used."""
 
 from enum import StrEnum
+from typing import Self
+
+from pydantic import model_validator
 
 from monitoring.domain.settings.base import Duration, Section
 
@@ -13,7 +16,18 @@ class Task(StrEnum):
 
 class LabelSettings(Section):
     task: Task | None = None
-    """Inferred from the labels when not given."""
+    """Inferred from the labels and predictions when not given."""
     positive: str | float | None = None
+    """The class that `score` is the probability of. Every other label is a negative."""
     matures_after: Duration | None = None
+    """A row's label counts only once the row is this old, since early labels are not a fair sample."""
     absent_means: str | float | None = None
+    """The label of a mature row that has none. Unset, such a row is left out."""
+
+    @model_validator(mode="after")
+    def _fits_the_task(self) -> Self:
+        if self.positive is not None and self.task not in (None, Task.BINARY):
+            raise ValueError(f"positive is for a binary task, but task is {self.task}; remove one of the two")
+        if self.task is Task.REGRESSION and isinstance(self.absent_means, str):
+            raise ValueError(f"absent_means must be a number in a regression, but is {self.absent_means!r}")
+        return self

@@ -1,0 +1,1 @@
+"""Measures of a model's quality. All take weights, and give None for what is undefined."""
