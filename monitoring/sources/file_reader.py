@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from monitoring.domain.arrays import Times
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
@@ -56,6 +57,11 @@ class FileReader:
         times = np.asarray(self.rows.timestamp)
         served = times if self.rows.shadow is None else times[~self.rows.shadow]
         return np.diff(np.searchsorted(served, edges_of(spans))).ravel().tolist()
+
+    def first_and_last(self) -> Times:
+        times = np.asarray(self.rows.timestamp)
+        dated = times[~np.isnat(times)]
+        return dated[[0, -1]] if len(dated) else np.full(2, np.datetime64("NaT", "us"))
 
     def count_undated(self) -> int:
         return int(np.isnat(np.asarray(self.rows.timestamp)).sum())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from monitoring.sources.values import Column, is_empty, is_text, only_where
 
 # Fewer unreadable values than this are strays, even in a window that holds nothing else.
 _FEWEST_FOR_A_TYPE_CHANGE = 10
+_ALL_TIME = np.array(["1000", "9000"], "datetime64[us]")
 
 
 class Log:
@@ -58,7 +59,15 @@ class Log:
 
     def count_after(self, moment: datetime) -> int:
         """Given the present, the rows that are dated in the future."""
-        return self.count([Span(moment, datetime.fromisoformat("9999-01-01T00:00Z"))])[0]
+        return self.count([Span(moment, datetime.max.replace(tzinfo=UTC))])[0]
+
+    def extent(self) -> Span | None:
+        """From the oldest timestamp to just past the newest. None if no row has one."""
+        self._require_columns("timestamp")
+        if np.isnat(ends := self.reader.first_and_last()).any():
+            return None
+        first, last = (moment.replace(tzinfo=UTC) for moment in np.clip(ends, *_ALL_TIME).tolist())
+        return Span(first, last + timedelta(microseconds=1))
 
     def read_reference_file(self) -> Rows:
         """It needs the features only: any role may be missing, the timestamp too."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from monitoring.domain.arrays import Times
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
@@ -62,6 +63,11 @@ class PostgresReader:
                 f"lower(trim(coalesce({sql.identifier(shadow)}::text, ''))) = ANY({sql.array(FALSE_WORDS)})"
             )
         return self._log.count(self.layout.roles["timestamp"], spans, served)
+
+    def first_and_last(self) -> Times:
+        name = self._log.time_column(self.layout.roles["timestamp"])
+        ends = self._log.aggregate(f"min({name})::timestamptz, max({name})::timestamptz", f"isfinite({name})")
+        return np.concatenate([end.to_numpy() for end in ends])
 
     def count_undated(self) -> int:
         (counts,) = self._log.aggregate(

@@ -33,6 +33,9 @@ class Reader(Protocol):
     def count(self, spans: Sequence[Span]) -> list[int]:
         """The served rows in each span."""
 
+    def first_and_last(self) -> Times:
+        """The two extreme timestamps, which are NaT if there is none."""
+
     def count_undated(self) -> int: ...
 
     def is_indexed(self) -> bool:

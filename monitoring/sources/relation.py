@@ -62,12 +62,15 @@ class Relation:
         return [counts.get(2 * position + 1, 0) for position in range(len(spans))]
 
     def within(self, column: str, spans: Sequence[Span]) -> str:
+        return sql.within(self.time_column(column), spans)
+
+    def time_column(self, column: str) -> str:
         if (kind := self.types[column]) not in TIME_TYPES:
             raise InputError(
                 f"the column {column!r} of {self} must be a timestamp or a date, but is {kind}; "
                 "convert it in a view or a query, with ::timestamptz or to_timestamp()"
             )
-        return sql.within(column, spans)
+        return sql.identifier(column)
 
     def among(self, column: str, ids: Sequence[str]) -> str:
         if self.types[column] not in _INTEGERS:

@@ -39,11 +39,10 @@ def relation(table: str | None, query: str | None) -> str:
     return f"(\n{(query or '').strip().rstrip(';')}\n) AS source"
 
 
-def within(column: str, spans: Sequence[Span]) -> str:
+def within(name: str, spans: Sequence[Span]) -> str:
     """A condition that an index can serve, with one range for each run of adjacent spans."""
     runs: list[Span] = []
     for span in spans:
         runs.append(Span(runs.pop().start, span.end) if runs and runs[-1].end == span.start else span)
-    name = identifier(column)
     ranges = (f"{name} >= timestamptz '{run.start}' AND {name} < timestamptz '{run.end}'" for run in runs)
     return f"({' OR '.join(ranges)})"

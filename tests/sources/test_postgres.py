@@ -1,5 +1,5 @@
 import socket
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
 
@@ -59,6 +59,7 @@ def test_windows_are_half_open_and_may_have_gaps(source):
     with open_log(monitor_of(source)) as log:
         windows = [rows.features["x"].to_pylist() for rows in log.read_windows(spans)]
         assert log.count(spans) == [0, 60, 60, 60]
+        assert log.extent() == Span(START, START + timedelta(minutes=359, microseconds=1))
         assert log.count_after(hours(5).start) == 60
     assert windows == [[], list(range(60)), list(range(60, 120)), list(range(240, 300))]
 
