@@ -6,7 +6,7 @@ from math import log, sqrt
 import numpy as np
 from scipy.special import bdtrc, chdtri, ndtri
 
-from monitoring.domain.columns import ClassifierResult, ColumnResult, Status
+from monitoring.domain.columns import ClassifierResult, ColumnResult, MmdResult, Status
 from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.policy.changes import describe_change
 from monitoring.stats.categorical import CategoricalPass, CategoricalProfile
@@ -18,7 +18,7 @@ FALSE_ALARMS = 0.01
 TESTS_PER_COLUMN = 4
 
 # The smallest changes worth a person's time.
-KS, PSI, AUC = 0.10, 0.10, 0.65
+KS, PSI, AUC, MMD = 0.10, 0.10, 0.65, 0.01
 MISSING_SHARE, CATEGORY_SHARE, STRANGE_SHARE = 0.05, 0.10, 0.01
 FEWEST_ROWS = 3
 """One wild value pages nobody, and nor do two."""
@@ -63,6 +63,13 @@ def classifier_finding(result: ClassifierResult) -> Finding | None:
     how = f"mostly by {', '.join(leading)}" if leading else "by small changes in many columns"
     message = f"A classifier tells these rows from the reference's (AUC {result.auc:.2f}), {how}."
     return Finding(signal=Signal.CLASSIFIER, message=message, statistics=("auc",))
+
+
+def mmd_finding(result: MmdResult) -> Finding | None:
+    if result.mmd is None or result.p_value is None or result.mmd <= MMD or result.p_value > FALSE_ALARMS / 5:
+        return None
+    message = f"Taken whole, these rows differ from the reference's (MMD² {result.mmd:.3f})."
+    return Finding(signal=Signal.MMD, message=message, statistics=("mmd",))
 
 
 def _breaches(profile: ColumnProfile, measured: ColumnPass, chance: float) -> Iterator[Breach]:

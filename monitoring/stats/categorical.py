@@ -91,12 +91,17 @@ class CategoricalProfile:
         )
 
 
+def hashed(level: str) -> str:
+    """How a level of a sensitive column is stored."""
+    return blake2b(level.encode(), digest_size=8).hexdigest()
+
+
 def _tally(values: pa.ChunkedArray, sensitive: bool) -> dict[str, int]:
     levels, counts = values.value_counts().flatten()
     tally = dict(zip(levels.to_pylist(), counts.to_numpy().tolist(), strict=True))
     tally.pop(None, None)
     if sensitive:
-        return {blake2b(level.encode(), digest_size=8).hexdigest(): rows for level, rows in tally.items()}
+        return {hashed(level): rows for level, rows in tally.items()}
     return tally
 
 

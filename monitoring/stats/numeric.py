@@ -42,14 +42,14 @@ class NumericProfile:
     sensitive: bool
 
     @classmethod
-    def of(cls, values: Floats, *, sensitive: bool = False, exact_rows: int | None = EXACT_ROWS) -> Self:
+    def of(cls, values: Floats, *, sensitive: bool = False, exact: bool = False) -> Self:
         """Profile a column in which NaN stands for NULL."""
         finite, facts = _sort_and_count(values)
         edges, moments = _decile_edges(finite), _moments(finite)
         shown = {} if sensitive else moments | {"edges": edges.tolist()}
         summary = ReferenceColumn(**facts, **shown, bins=_bin_counts(finite, edges))
-        if exact_rows and len(finite) > exact_rows:
-            finite = finite[((np.arange(exact_rows) + 0.5) * (len(finite) / exact_rows)).astype(np.intp)]
+        if not exact and len(finite) > EXACT_ROWS:
+            finite = finite[((np.arange(EXACT_ROWS) + 0.5) * (len(finite) / EXACT_ROWS)).astype(np.intp)]
         return cls(
             summary, len(values), SortedSample(finite), edges, sqrt(moments.get("variance", 0)), sensitive
         )

@@ -73,11 +73,9 @@ def kind_of(column: pa.ChunkedArray) -> Kind:
     return Kind.NUMERIC if pa.types.is_float64(column.type) else Kind.CATEGORICAL
 
 
-def profile_column(
-    column: pa.ChunkedArray, *, sensitive: bool = False, exact_rows: int | None = EXACT_ROWS
-) -> ColumnProfile:
+def profile_column(column: pa.ChunkedArray, *, sensitive: bool = False, exact: bool = False) -> ColumnProfile:
     if kind_of(column) is Kind.NUMERIC:
-        return NumericProfile.of(column.to_numpy(), sensitive=sensitive, exact_rows=exact_rows)
+        return NumericProfile.of(column.to_numpy(), sensitive=sensitive, exact=exact)
     return CategoricalProfile.of(column, sensitive=sensitive)
 
 

@@ -1,0 +1,130 @@
+"""Compare two tables, with no monitor file and no database."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pyarrow as pa
+
+from monitoring.domain.columns import ColumnResult, ReferenceColumn, Status
+from monitoring.domain.comparison import Comparison
+from monitoring.domain.errors import InputError
+from monitoring.domain.findings import Finding, Severity, Signal
+from monitoring.policy.limits import classifier_finding, column_findings, mmd_finding
+from monitoring.stats.classifier import FEWEST_ROWS, classifier_test
+from monitoring.stats.mmd import mmd_test
+from monitoring.stats.profile import measure_column, profile_column
+from monitoring.stats.row_sample import RowSample
+from monitoring.stats.threads import map_columns
+from monitoring.workflows.pairing import Pair, pair_tables
+
+MMD_PERMUTATIONS = 999
+MOST_PERMUTATIONS = 10_000
+
+
+def compare(
+    reference: Any,
+    current: Any,
+    *,
+    categorical: Collection[str] = (),
+    sensitive: Collection[str] = (),
+    ignore: Collection[str] = (),
+    mmd: bool = False,
+    permutations: int = 0,
+) -> Comparison:
+    """Measure how every column of `current`, and all of them together, differ from `reference`.
+
+    Parameters
+    ----------
+    reference, current
+        DataFrames or Arrow tables.
+    categorical
+        Columns whose numbers are codes, not quantities.
+    sensitive
+        Columns whose values must not appear in the result.
+    ignore
+        Columns to leave out, such as a row's id.
+    mmd
+        Also run the MMD test.
+    permutations
+        Refit the classifier this many times on shuffled sides, to give its AUC a p-value.
+
+    Examples
+    --------
+    >>> amounts = np.arange(1.0, 200.0)
+    >>> compare({"amount": amounts}, {"amount": amounts * 100}).findings[0].message
+    'amount is about 100× its usual size (median 100 → 10,000): a unit change?'
+    """
+    if not 0 <= permutations <= MOST_PERMUTATIONS:
+        raise InputError(f"permutations must be from 0 to {MOST_PERMUTATIONS:,}, but is {permutations}")
+    pair = pair_tables(reference, current, categorical=categorical, sensitive=sensitive, ignore=ignore)
+    summaries, columns, findings = _compare_columns(pair)
+    joint = [name for name, column in columns.items() if column.status in _PRESENT and name not in pair.times]
+    samples = [RowSample.of(side.select(joint)) for side in (pair.reference, pair.current)]
+    classifier = classifier_test(samples[0], samples[1], permutations)
+    discrepancy = mmd_test(samples[0], samples[1], MMD_PERMUTATIONS) if mmd else None
+    findings += filter(
+        None, [classifier_finding(classifier), mmd_finding(discrepancy) if discrepancy else None]
+    )
+    if not pair.rows:
+        message = "The current table has no rows."
+        findings.append(Finding(signal=Signal.VOLUME, message=message, severity=Severity.CRITICAL))
+
+    def rank(finding: Finding) -> tuple[int, float]:
+        return list(Signal).index(finding.signal), -(
+            columns[finding.column].psi or 0
+        ) if finding.column else 0
+
+    return Comparison(
+        reference_rows=pair.reference_rows,
+        rows=pair.rows,
+        columns=columns,
+        classifier=classifier,
+        mmd=discrepancy,
+        findings=tuple(sorted(findings, key=rank)),
+        notes=(*pair.notes, *_blind_spots(pair, columns)),
+        reference=summaries,
+    )
+
+
+_PRESENT = (Status.OK, Status.EMPTY)
+
+
+def _compare_columns(pair: Pair) -> tuple[dict[str, ReferenceColumn], dict[str, ColumnResult], list[Finding]]:
+    names = pair.reference.column_names
+    current: dict[str, pa.ChunkedArray] = dict(
+        zip(pair.current.column_names, pair.current.columns, strict=True)
+    )
+
+    def compare_column(name: str) -> tuple[ReferenceColumn, ColumnResult, list[Finding]]:
+        # Judged at once, so that only a few columns' sorted copies are alive at a time.
+        profile = profile_column(pair.reference[name], sensitive=name in pair.sensitive, exact=True)
+        measured = measure_column(profile, current.get(name), pair.malformed.get(name, 0))
+        findings = column_findings({name: profile}, {name: measured}, among=len(names))
+        if name in pair.times:
+            findings = [found for found in findings if found.signal not in (Signal.DISTRIBUTION, Signal.TAIL)]
+        return profile.summary, measured.result, findings
+
+    summaries, results, findings = zip(
+        *map_columns(compare_column, names, pair.reference_rows + pair.rows), strict=True
+    )
+    columns = dict(zip(names, results, strict=True))
+    columns |= {name: ColumnResult(kind=kind, status=Status.ADDED) for name, kind in pair.added.items()}
+    return dict(zip(names, summaries, strict=True)), columns, [found for some in findings for found in some]
+
+
+def _blind_spots(pair: Pair, columns: dict[str, ColumnResult]) -> list[str]:
+    def having(status: Status) -> list[str]:
+        return [name for name, column in columns.items() if column.status is status]
+
+    reasons = {
+        "Only in the current table, so not compared": having(Status.ADDED),
+        "Empty in the reference, so not compared": having(Status.EMPTY_REFERENCE),
+        "Empty in the current table, so without distances": having(Status.EMPTY),
+        "Dates and times move by nature, so their distances (in days) raise no finding": pair.times,
+    }
+    notes = [f"{reason}: {', '.join(names)}." for reason, names in reasons.items() if names]
+    if 0 < min(pair.reference_rows, pair.rows) < FEWEST_ROWS:
+        notes.append(
+            f"With under {FEWEST_ROWS} rows on a side the classifier is off, and few changes can show."
+        )
+    return notes
