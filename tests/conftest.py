@@ -74,3 +74,17 @@ def engine(database_url, monkeypatch):
     engine = connect(database_url)
     yield engine
     engine.dispose()
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """The one real Airflow that all tests marked `airflow` share. Give each monitor a name of its own."""
+    from tests.support.stack import Stack
+
+    stack = Stack(tmp_path_factory.mktemp("stack"))
+    try:
+        stack.start()
+        yield stack
+    finally:
+        stack.spia("down")
+        stack.process.wait()

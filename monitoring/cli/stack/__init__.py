@@ -1,0 +1,1 @@
+"""Postgres and Airflow on this machine, for as long as `spia up` runs."""

@@ -1,0 +1,62 @@
+"""Start a run for each investigation, retraining, release and rollback that is waiting in Spia's tables.
+
+A command, the dashboard and a monitor's run only write a row. This DAG turns each row into one run,
+and retries the notifications that could not be delivered.
+
+- **Keep it unpaused.** Monitors go on without it, but nobody is asked and nothing is trained or released.
+- **`find_work` is red:** Spia's database could not be read. Nothing is lost; the next run looks again.
+- **`start` is red:** the DAG to start does not exist. Check `retrain.dag` in the monitor file.
+"""
+
+import logging
+from typing import Any
+
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+from airflow.sdk import DAG, AssetOrTimeSchedule, DeltaTriggerTimetable, get_current_context, task
+
+from monitoring.orchestration import investigate_dag
+from monitoring.orchestration.common import base_dag, database, explained, poll_interval
+from monitoring.orchestration.jobs import PENDING
+from monitoring.sources.monitor_files import load_monitors
+
+FOLLOWERS = (investigate_dag,)
+"""Modules with `dags()`, and `pending(connection)` to list the jobs of those DAGs."""
+
+logger = logging.getLogger(__name__)
+
+
+def dispatch_dag() -> DAG:
+    dag = base_dag(
+        "spia_dispatch",
+        __doc__,
+        schedule=AssetOrTimeSchedule(timetable=DeltaTriggerTimetable(poll_interval()), assets=PENDING),
+        default_args={"owner": "spia"},
+        max_active_runs=1,
+        is_paused_upon_creation=False,
+    )
+    with dag:
+        start = TriggerDagRunOperator.partial(
+            task_id="start", logical_date=None, skip_when_already_exists=True
+        )
+        start.expand_kwargs(task(_find_work, task_id="find_work")())
+    return dag
+
+
+@explained
+def _find_work() -> list[dict[str, Any]]:
+    from monitoring.workflows.delivery import deliver_all
+
+    for problem in deliver_all(database(), load_monitors().monitors):
+        logger.warning("%s", problem)
+    with database().begin() as connection:
+        jobs = [job for follower in FOLLOWERS for job in follower.pending(connection)]
+    count_runs = get_current_context()["ti"].get_dr_count
+    return [
+        {
+            "trigger_dag_id": job.dag_id,
+            "trigger_run_id": job.run_id,
+            "conf": {"monitor": job.monitor, **job.conf},
+        }
+        for job in jobs
+        if not count_runs(dag_id=job.dag_id, run_ids=[job.run_id])
+    ]

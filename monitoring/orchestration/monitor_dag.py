@@ -1,0 +1,121 @@
+"""Compare the model's newest window with its reference, and respond.
+
+- **Green** means that the window was measured, drift or not. The branch that ran is the response.
+- **`alert` ran:** its log says what moved, by how much and since when. The dashboard has the charts.
+- **`investigate` ran:** `spia_investigate` waits for your verdict, under Required Actions.
+- **`retrain` or `rollback` ran:** follow it in `spia_retrain` or `spia_rollback`.
+- **`measure` is up for reschedule:** the window is settling, so that rows on their way are counted.
+- **`measure` is red:** nothing was measured, and its log names the cause. Repair that, then clear
+  the task or wait for the next run, which judges every window that was missed.
+- **Rerun, trigger or backfill:** safe. A window is judged once, and only the newest one leads to action.
+"""
+
+import logging
+from datetime import UTC, datetime
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG, get_current_context, task
+from airflow.sdk.exceptions import AirflowRescheduleException
+
+from monitoring.domain.errors import RefusedError
+from monitoring.domain.findings import Response
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.orchestration.common import base_dag, database, explained, monitor_log
+from monitoring.orchestration.evidence import alert_lines
+from monitoring.orchestration.jobs import PENDING
+from monitoring.orchestration.schedules import timetable, window_of_run
+
+PREFIX = "spia_monitor_"
+logger = logging.getLogger(__name__)
+
+
+def monitor_dag(monitor: Monitor) -> DAG:
+    # With catch-up off, one run follows any downtime, and it judges all that was missed.
+    dag = base_dag(
+        PREFIX + monitor.name,
+        __doc__,
+        schedule=timetable(monitor),
+        start_date=monitor.first_window.start if monitor.first_window else None,
+        max_active_runs=1,
+    )
+    # The tasks reach the monitor through closures: Airflow would render their arguments as templates.
+    with dag:
+        measure = task(lambda: _measure(monitor), task_id="measure")()
+        update = task.branch(lambda: _update_cusum(monitor), task_id="update_cusum")()
+        alert = task(lambda: _alert(monitor), task_id=Response.ALERT.value)()
+        higher_steps = [
+            EmptyOperator(task_id=step.value, outlets=[PENDING])
+            for step in (Response.INVESTIGATE, Response.RETRAIN, Response.ROLLBACK)
+        ]
+        measure >> update >> [EmptyOperator(task_id=Response.NONE.value), alert, *higher_steps]
+    return dag
+
+
+def _window(monitor: Monitor) -> Span:
+    run = get_current_context()["dag_run"]
+    start, end = run.data_interval_start, run.data_interval_end
+    interval = (
+        Span(_plain(start), _plain(end)) if start and end and run.run_type != "asset_triggered" else None
+    )
+    return window_of_run(monitor, run.run_type, _plain(run.run_after), interval)
+
+
+def _plain(moment: datetime) -> datetime:
+    """Airflow's times may be Pendulum's, whose arithmetic differs."""
+    return datetime.fromtimestamp(moment.timestamp(), UTC)
+
+
+@explained
+def _measure(monitor: Monitor) -> None:
+    window, now = _window(monitor), datetime.now(UTC)
+    if not monitor.batch and now < (settled := window.end + monitor.settle):
+        logger.info("The window %s settles at %s.", window, settled.isoformat())
+        raise AirflowRescheduleException(settled)
+
+    from monitoring.workflows.failures import reporting_failure
+    from monitoring.workflows.measuring import measure_windows
+
+    engine = database()
+    with reporting_failure(engine, monitor, now), monitor_log(monitor) as log:
+        # Judging the day as empty would be final, and its batch may yet come.
+        if monitor.batch and log.count([window]) == [0]:
+            raise RefusedError(
+                f"the batch of {window.start.date()} (UTC) is missing: the log has no row of that day; "
+                f"check the scoring job, or batch.deadline if its rows carry another day's date"
+            )
+        measure_windows(engine, monitor, log, window, now)
+
+
+@explained
+def _update_cusum(monitor: Monitor) -> list[str]:
+    """Returns the branches to follow. Each step of the pyramid includes the alert."""
+    from monitoring.workflows.advancing import advance
+    from monitoring.workflows.delivery import deliver, send_heartbeat
+    from monitoring.workflows.failures import reporting_failure
+
+    engine, now = database(), datetime.now(UTC)
+    with reporting_failure(engine, monitor, now):
+        outcome = advance(engine, monitor, _window(monitor), now)
+    for problem in deliver(engine, monitor):
+        logger.warning("%s", problem)
+    send_heartbeat(monitor)
+
+    result = outcome.result
+    logger.info("%s: %s rows, response %s.", result.span, f"{result.rows:,}", result.response)
+    steps = {Response.ALERT if result.findings else Response.NONE}
+    if outcome.newest:
+        steps.add(result.response)
+    if outcome.retraining_requested:
+        steps.add(Response.RETRAIN)
+    return sorted(step.value for step in steps)
+
+
+@explained
+def _alert(monitor: Monitor) -> None:
+    from monitoring.store.windows import read_result
+
+    with database().connect() as connection:
+        result = read_result(connection, monitor.name, _window(monitor).start)
+    for line in alert_lines(result, monitor.timezone) if result else ():
+        logger.warning("%s", line)
