@@ -1,40 +1,70 @@
-"""The classifier two-sample test: can a model tell the window's rows from the reference's?"""
+"""The classifier two-sample test: can a model tell the window's rows from the reference's?
+
+References
+----------
+Lopez-Paz and Oquab (2017), Revisiting classifier two-sample tests, ICLR.
+"""
 
 import numpy as np
-import xgboost
 
-from monitoring.domain.arrays import Array, Bools
+from monitoring.domain.arrays import Array, Bools, Floats
 from monitoring.domain.columns import ClassifierResult
-from monitoring.stats.normal_scores import normal_scores
+from monitoring.stats.cell_odds import CellOdds, fine_bins
+from monitoring.stats.normal_odds import NormalOdds, standard_terms
+from monitoring.stats.normal_scores import half_ranks, normal_quantiles
 from monitoring.stats.permutation import permutation_p_value
 from monitoring.stats.row_sample import PooledRows, RowSample
+from monitoring.stats.threads import map_columns, single_threaded_blas
 
 FEWEST_ROWS = 20
-_TREES = {"objective": "binary:logistic", "max_bin": 16, "max_depth": 4, "nthread": 1}
+SHOWN_COLUMNS = 10
+SMALL_WINDOW = 1_000
+"""A smaller window meets more of the reference's rows than it has itself: up to this many, or three times."""
+FEW_VALUES = 100_000
+"""Up to this many values there are four folds. Beyond it two lose little."""
 
 
 def classifier_test(reference: RowSample, window: RowSample, permutations: int = 0) -> ClassifierResult:
-    rows = PooledRows.of(reference, window, len(window), len(window))
+    """The out-of-fold AUC over the columns that both sides have; null with too few rows."""
+    rows = PooledRows.of(reference, window, max(len(window), min(3 * len(window), SMALL_WINDOW)), len(window))
     if not rows.names or min(len(reference), len(window)) < FEWEST_ROWS:
         return ClassifierResult()
-    scores = normal_scores(rows)
-    auc = _auc(scores, rows.in_window)
+    ranks = half_ranks(rows)
+    terms, bins = standard_terms(normal_quantiles(ranks)), fine_bins(ranks)
+    with single_threaded_blas():
+        auc, gains = _cross_validate(terms, bins, rows.in_window)
+        p_value = permutation_p_value(
+            lambda sides: _cross_validate(terms, bins, sides)[0], rows.in_window, auc, permutations
+        )
+    leading = [
+        line for line in np.argsort(-gains)[:SHOWN_COLUMNS] if gains[line] > max(1e-12, gains.sum() / 1_000)
+    ]
     return ClassifierResult(
         auc=auc,
+        importances={rows.names[line]: round(gains[line] / gains.sum(), 4) for line in leading},
         rows=len(window),
         reference_rows=len(rows.in_window) - len(window),
-        p_value=permutation_p_value(lambda sides: _auc(scores, sides), rows.in_window, auc, permutations),
+        p_value=p_value,
     )
 
 
-def _auc(scores: Array, in_window: Bools) -> float:
-    odd = np.where(in_window, in_window.cumsum(), (~in_window).cumsum()) % 2 == 1
-    total = 0.0
-    for train in (odd, ~odd):
-        trees = xgboost.train(_TREES, xgboost.DMatrix(scores.T[train], in_window[train], nthread=1), 8)
-        guess, truth = trees.inplace_predict(scores.T[~train]), in_window[~train]
-        low = np.sort(guess[~truth])
-        total += (low.searchsorted(guess[truth]) + low.searchsorted(guess[truth], "right")).mean() / (
-            2 * len(low)
-        )
-    return total / 2
+def _cross_validate(terms: Array, bins: Array, in_window: Bools) -> tuple[float, Floats]:
+    folds = 4 if bins.size <= FEW_VALUES else 2
+    fold_of = np.where(in_window, in_window.cumsum(), (~in_window).cumsum()) % folds
+
+    def hold_out(fold: int) -> tuple[float, Floats]:
+        train, test = fold_of != fold, fold_of == fold
+        normal = NormalOdds.fit(*(terms.compress(train & side, axis=1) for side in (~in_window, in_window)))
+        log_odds = normal.log_odds(terms)
+        cells = CellOdds.fit(bins.compress(train, axis=1), in_window[train], log_odds[train], normal.gains)
+        guesses = log_odds[test] + cells.log_odds(bins.compress(test, axis=1))
+        return _auc(guesses, in_window[test]), normal.gains + cells.gains
+
+    # Each fold is ranked alone: pooling the scores of different models would pull the AUC below 0.5.
+    aucs, gains = zip(*map_columns(hold_out, range(folds), bins.size // 5), strict=True)
+    return float(np.mean(aucs)), np.sum(gains, axis=0)
+
+
+def _auc(guesses: Floats, in_window: Bools) -> float:
+    before, after = np.sort(guesses[~in_window]), np.sort(guesses[in_window])
+    return (before.searchsorted(after) + before.searchsorted(after, "right")).mean() / (2 * len(before))

@@ -14,6 +14,7 @@ from monitoring.domain.columns import MmdResult
 from monitoring.stats.normal_scores import normal_scores
 from monitoring.stats.permutation import permutation_p_value
 from monitoring.stats.row_sample import PooledRows, RowSample
+from monitoring.stats.threads import single_threaded_blas
 
 MOST_ROWS = 500
 """A side. The kernel's cost grows with the square of this."""
@@ -25,9 +26,10 @@ def mmd_test(reference: RowSample, window: RowSample, permutations: int = 0) -> 
     rows = PooledRows.of(reference, window, MOST_ROWS, MOST_ROWS)
     if not rows.names or min(len(reference), len(window)) < FEWEST_ROWS:
         return MmdResult()
-    statistic = partial(squared_mmd, gaussian_kernel(normal_scores(rows).T))
-    mmd = statistic(rows.in_window)
-    return MmdResult(mmd=mmd, p_value=permutation_p_value(statistic, rows.in_window, mmd, permutations))
+    with single_threaded_blas():
+        statistic = partial(squared_mmd, gaussian_kernel(normal_scores(rows).T))
+        mmd = statistic(rows.in_window)
+        return MmdResult(mmd=mmd, p_value=permutation_p_value(statistic, rows.in_window, mmd, permutations))
 
 
 def gaussian_kernel(points: Array) -> Array:

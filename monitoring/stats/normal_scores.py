@@ -7,26 +7,34 @@ from monitoring.domain.arrays import Array, Floats
 from monitoring.stats.row_sample import PooledRows
 
 
-def normal_scores(rows: PooledRows) -> Array:
-    """Replace each value by the normal quantile of its mid-rank among both sides' rows.
+def half_ranks(rows: PooledRows) -> Array:
+    """Twice each value's mid-rank among both sides' rows: whole numbers from 0 to 2 (rows - 1).
 
     NULL ranks lowest, and categories rank by how common they are. The side that a row came from plays
     no part, so nothing leaks into a test that follows.
     """
     count = rows.values.shape[1]
-    score_of = ndtri(np.arange(1, 2 * count) / (2 * count)).astype(np.float32)
-    scores = np.empty(rows.values.shape, np.float32)
-    for line, values in enumerate(np.fmax(rows.values, -np.inf)):
+    ranks, untied = np.empty(rows.values.shape, np.int32), np.arange(0, 2 * count, 2, np.int32)
+    for line, values, categorical in zip(ranks, np.fmax(rows.values, -np.inf), rows.categorical, strict=True):
         order = values.argsort()
-        sizes = _run_lengths(values[order])
+        sizes = _run_lengths(values.take(order))
         if len(sizes) == count:
-            scores[line, order] = score_of[::2]
+            line[order] = untied
             continue
-        ranked = sizes.argsort(kind="stable") if rows.categorical[line] else slice(None)
+        ranked = sizes.argsort(kind="stable") if categorical else slice(None)
         ends = np.empty_like(sizes)
         ends[ranked] = sizes[ranked].cumsum()
-        scores[line, order] = score_of[2 * ends - sizes - 1].repeat(sizes)
-    return scores
+        line[order] = (2 * ends - sizes - 1).repeat(sizes)
+    return ranks
+
+
+def normal_scores(rows: PooledRows) -> Array:
+    return normal_quantiles(half_ranks(rows))
+
+
+def normal_quantiles(ranks: Array) -> Array:
+    halves = 2 * ranks.shape[1]
+    return ndtri(np.arange(1, halves) / halves).astype(np.float32).take(ranks)
 
 
 def _run_lengths(ordered: Floats) -> Array:
