@@ -54,8 +54,12 @@ class Address:
         login = {key: value for key in ("user", "password") if (value := getattr(self, key))}
         return f"postgresql://{self.place}?{urlencode(_DEFAULTS | login | self.options, quote_via=quote)}"
 
+    @property
+    def secrets(self) -> list[str]:
+        return [secret for secret in (self.password, self.options.get("sslpassword")) if secret]
+
     def scrub(self, message: str) -> str:
-        for secret in filter(None, (self.password, self.options.get("sslpassword"))):
+        for secret in self.secrets:
             for spelling in (secret, quote(secret, safe="")):
                 message = re.sub(rf"(?<![a-zA-Z]){re.escape(spelling)}(?![a-zA-Z])", "***", message)
         return message

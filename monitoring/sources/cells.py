@@ -13,6 +13,7 @@ _PLACEHOLDERS = pa.array(["", "na", "n/a", "nan", "nat", "null", "none", "<na>",
 _SPACE = "[ \u00a0\u202f'’]"
 _WITH_POINT = rf"^[-+]?([1-9]\d{{0,2}}((,|{_SPACE})\d{{3}})+|\d*)(\.\d+)?([eE][-+]?\d+)?$"
 _WITH_COMMA = rf"^[-+]?([1-9]\d{{0,2}}((\.|{_SPACE})\d{{3}})+|\d*)(,\d+)?([eE][-+]?\d+)?$"
+_CURRENCY = "^[$€£¥] ?| ?[$€£¥]$"
 _SAMPLE = 1_000
 
 
@@ -28,7 +29,9 @@ def typed_cells(cells: Column, name: str, delimiter: str) -> Column:
             return pc.equal(flags, "true")
     if len(sample) and _mostly(sample, DATE):
         return parse_times(cells, name)
-    if _mostly(sample, rf"{NUMBER}|^[-+−]?[\d.,]([\d.,eE+-]|{_SPACE})*$"):
+    if _mostly(
+        pc.replace_substring_regex(sample, _CURRENCY, ""), rf"{NUMBER}|^[-+−]?[\d.,]([\d.,eE+-]|{_SPACE})*$"
+    ):
         return _numbers(cells, name, delimiter)
     return only_where(pc.not_equal(cells, ""), cells)
 
@@ -40,6 +43,7 @@ def _numbers(cells: Column, name: str, delimiter: str) -> Column:
     if delimiter != ";" and (numbers := _cast(cells)) is not None:
         return numbers
     text = pc.replace_substring(_without_placeholders(cells), "−", "-")
+    text = pc.replace_substring_regex(text, _CURRENCY, "")
     if is_empty(text):
         return cells
     point, comma = matches(text, _WITH_POINT), matches(text, _WITH_COMMA)

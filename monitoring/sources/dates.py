@@ -19,6 +19,8 @@ DATE = (
 )
 
 _OFFSET = r"\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$"
+_SHORT_YEAR = r"^(?P<day>\d\d?[-/.]\w{1,3}[-/.])(?P<year>\d\d)(?P<end>$|[ T,])"
+_MOST_SHORT_YEARS = 3
 _AWARE, _NAIVE = pa.timestamp("us", "UTC"), pa.timestamp("us")
 _FIX = "write dates as 2026-04-03T09:00"
 # Seconds since 1970 from 1973 to 2286; a thousand times more is milliseconds, and so on.
@@ -48,7 +50,7 @@ def parse_times(text: Column, name: str, zone: tzinfo = UTC) -> Column:
             return text.cast(kind)
         except pa.ArrowInvalid:
             continue
-    text = only_where(matches(text, DATE), text)
+    text = _with_centuries(only_where(matches(text, DATE), text), name)
     zoned = matches(text, _OFFSET)
     naive = _parse_in_one_format(only_where(pc.invert(zoned), text), name)
     if not pc.any(zoned).as_py():
@@ -73,6 +75,16 @@ def _since_epoch(column: Column, name: str) -> Times:
         if _EPOCH_SECONDS[0] <= typical / per_second < _EPOCH_SECONDS[1]:
             return np.round(numbers * (1e6 / per_second)).astype("datetime64[us]")
     raise InputError(f"column {name!r} holds numbers that are not seconds since 1970; {_FIX}")
+
+
+def _with_centuries(text: Column, name: str) -> Column:
+    """4/3/26 is of this century. Many different endings are rather days, or years of birth."""
+    years = pc.struct_field(pc.extract_regex(text, _SHORT_YEAR), "year")
+    if pc.count_distinct(years).as_py() > _MOST_SHORT_YEARS:
+        raise InputError(
+            f"the dates in column {name!r} are ambiguous, as their years have two digits; {_FIX}"
+        )
+    return pc.replace_substring_regex(text, _SHORT_YEAR, r"\120\2\3")
 
 
 def _parse_in_one_format(text: Column, name: str) -> Column:

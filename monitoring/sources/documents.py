@@ -26,7 +26,7 @@ def unpack_documents(column: Column, keys: Sequence[str]) -> tuple[dict[str, Col
             seen.update(*filter(None, parsed))
         objects = [unreadable if document is None else document for document in parsed]
         for key in keys:
-            parts[key].append(_column_of([document.get(key) for document in objects]))
+            parts[key].append(column_of([document.get(key) for document in objects]))
     return {key: _join(parts.pop(key)) for key in keys}, seen
 
 
@@ -41,13 +41,6 @@ def documents(column: Column) -> Iterator[dict[str, Any] | None]:
             yield None
         else:
             yield document if isinstance(document, dict) else {} if document is None else None
-
-
-def _column_of(values: list[Any]) -> Column:
-    # Arrow would take true for 1.0 beside other floats.
-    if bool in set(map(type, values)):
-        values = [str(value).lower() if isinstance(value, bool) else value for value in values]
-    return column_of(values)
 
 
 def _join(parts: list[Column]) -> Column:

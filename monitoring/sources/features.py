@@ -110,6 +110,10 @@ def inferred_kind(column: Column) -> Kind:
 
 
 def _as_feature(column: Column, kind: Kind | None, untyped: bool) -> Column:
+    if kind is Kind.NUMERIC and is_text(column):
+        # A flag that was logged as 0 and 1 may be sent as false and true.
+        flags = pc.index_in(column, pa.array(["false", "true"]))
+        return pc.coalesce(as_kind(column, kind), as_numbers(flags))
     if kind:
         return as_kind(column, kind)
     column = as_values(column)

@@ -53,7 +53,7 @@ def load_monitor(path_or_name: str | Path) -> Monitor:
     """The monitor in a file, or the one of that name in the monitors folder."""
     path = Path(path_or_name).expanduser()
     if path.is_file() or path.suffix.lower() in SUFFIXES or len(path.parts) != 1:
-        return _validate(_parse(path), path)
+        return validate_monitor(_parse(path), path)
     name, folder = path.name, load_monitors()
     for monitor in folder.monitors:
         if monitor.name == name:
@@ -76,7 +76,7 @@ def load_monitors(folder: Path | None = None) -> MonitorFolder:
         content: dict[str, Any] = {}
         try:
             content = _parse(path)
-            monitor = _validate(content, path)
+            monitor = validate_monitor(content, path)
             claims[monitor.name][path] = monitor
         except InputError as error:
             name = content.get("name")
@@ -108,7 +108,12 @@ def _parse(path: Path) -> dict[str, Any]:
     return content
 
 
-def _validate(content: dict[str, Any], path: Path) -> Monitor:
+def validate_monitor(content: dict[str, Any], path: Path) -> Monitor:
+    """Check the content of the file at `path`. An error names the file, the key and the cause."""
+    # A section whose lines are all commented out has its defaults.
+    content = {
+        key: value for key, value in content.items() if value is not None or key not in Monitor.model_fields
+    }
     try:
         monitor = Monitor.model_validate(_prepare(content, path.absolute().parent))
     except ValidationError as error:
@@ -122,9 +127,9 @@ def _validate(content: dict[str, Any], path: Path) -> Monitor:
 
 
 def _prepare(value: Any, folder: Path, key: str = "") -> Any:
-    """Anchor files at the monitor file, and let a key without a value mean its default."""
+    """Anchor files at the monitor file, and refuse a bare number for a time."""
     if isinstance(value, dict):
-        return {key: _prepare(inner, folder, key) for key, inner in value.items() if inner is not None}
+        return {key: _prepare(inner, folder, key) for key, inner in value.items()}
     if isinstance(value, list):
         return [_prepare(item, folder) for item in value]
     if key == "file" and isinstance(value, str):

@@ -125,9 +125,13 @@ def column_of(values: Sequence[Any]) -> Column:
         array = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         array = None
-    if array is None or pa.types.is_nested(array.type):
+    if array is None or pa.types.is_nested(array.type) or _took_flags_for_numbers(array, values):
         array = pa.array([_text_of(value) for value in values], pa.string())
     return pa.chunked_array([array]) if isinstance(array, pa.Array) else array
+
+
+def _took_flags_for_numbers(array: pa.Array, values: Sequence[Any]) -> bool:
+    return isinstance(values, list) and pa.types.is_floating(array.type) and bool in set(map(type, values))
 
 
 def _text_of(value: Any) -> str | None:

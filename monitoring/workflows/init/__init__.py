@@ -1,0 +1,1 @@
+"""From a table or a file to a first monitor file."""
