@@ -1,4 +1,5 @@
 import os
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,14 +14,20 @@ settings.register_profile(
 settings.load_profile("spia")
 
 
+def pytest_configure(config):
+    """Before collection, since importing Airflow writes to AIRFLOW_HOME."""
+    for name in [name for name in os.environ if name.startswith(("SPIA_", "AIRFLOW_"))]:
+        del os.environ[name]
+    folder = TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ["AIRFLOW_HOME"] = folder.name
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_home(tmp_path_factory):
     """Covers the fixtures that outlive a test."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("SPIA_", "AIRFLOW_"))]:
-            patch.delenv(name)
         patch.setenv("SPIA_HOME", str(tmp_path_factory.mktemp("home")))
-        patch.setenv("AIRFLOW_HOME", str(tmp_path_factory.mktemp("airflow")))
         server = embedded.server()
         yield
         server.stop()

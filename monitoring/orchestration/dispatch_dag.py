@@ -14,12 +14,12 @@ from typing import Any
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import DAG, AssetOrTimeSchedule, DeltaTriggerTimetable, get_current_context, task
 
-from monitoring.orchestration import investigate_dag
+from monitoring.orchestration import investigate_dag, release_dag
 from monitoring.orchestration.common import base_dag, database, explained, poll_interval
 from monitoring.orchestration.jobs import PENDING
 from monitoring.sources.monitor_files import load_monitors
 
-FOLLOWERS = (investigate_dag,)
+FOLLOWERS = (investigate_dag, release_dag)
 """Modules with `dags()`, and `pending(connection)` to list the jobs of those DAGs."""
 
 logger = logging.getLogger(__name__)

@@ -28,7 +28,7 @@ def _every(window: timedelta) -> str:
     return {HOUR: "0 * * * *", DAY: "0 0 * * *"}.get(window, f"0 */{window // HOUR} * * *")
 
 
-def window_of_run(monitor: Monitor, run_type: str, run_after: datetime, interval: Span | None) -> Span:
+def window_of_run(monitor: Monitor, run_type: str, run_after: datetime, interval: Span | None = None) -> Span:
     """It depends on the run alone and never on the clock, so a retry judges the same window.
 
     A manual run without a date has no `interval`, and takes the newest window that can be judged.

@@ -48,7 +48,9 @@ class Stack:
         self.postgres = Server(home / "postgres")
         self.monitors = home / "monitors"
         self.output = home / "output.txt"
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("SPIA_")}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("SPIA_", "AIRFLOW_"))
+        }
         self.environment = {**inherited, **settings, **USERS, "SPIA_HOME": str(home)}
 
     def start(self):

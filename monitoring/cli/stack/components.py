@@ -12,7 +12,7 @@ import psutil
 
 from monitoring.domain.errors import UnavailableError
 
-GRACE_SECONDS = 10
+GRACE_SECONDS = 5
 
 
 @dataclass
@@ -52,29 +52,35 @@ class Components:
 
     def stop(self) -> None:
         """Also ends what an earlier `spia up` left behind when it was killed."""
-        processes = self._alive()
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.terminate()
-        deadline = time.monotonic() + GRACE_SECONDS
-        while processes := [process for process in processes if _is_alive(process)] or self._alive():
-            for process in processes if time.monotonic() > deadline else ():
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-            time.sleep(0.1)
+        sessions = self._sessions_file.read_text().split() if self._sessions_file.exists() else []
+        # The scheduler goes first, so that its tasks can still tell the API server that they were ended.
+        for session in reversed(sessions):
+            self._end(int(session))
         for child in self._running.values():
             child.wait()
         self._sessions_file.unlink(missing_ok=True)
 
-    def _alive(self) -> list[psutil.Process]:
-        sessions = self._sessions_file.read_text().split() if self._sessions_file.exists() else []
+    def _end(self, session: int) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS
+        asked: set[psutil.Process] = set()
+        while processes := set(filter(_is_alive, asked | self._members(session))):
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    if time.monotonic() > deadline:
+                        process.kill()
+                    elif process not in asked:
+                        process.terminate()
+            asked |= processes
+            time.sleep(0.1)
+
+    def _members(self, session: int) -> set[psutil.Process]:
         found: set[psutil.Process] = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 # The folder tells our session from a later one that was given the same number.
-                if str(os.getsid(process.pid)) in sessions and self.folder.samefile(process.cwd()):
+                if os.getsid(process.pid) == session and self.folder.samefile(process.cwd()):
                     found.update([process, *process.children(recursive=True)])
-        return [process for process in found if _is_alive(process)]
+        return found
 
     @property
     def _sessions_file(self) -> Path:
