@@ -1,0 +1,136 @@
+"""Sentences for the alarms on quality and on class rates."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from math import expm1
+from typing import Protocol
+
+from monitoring.domain.clock import spoken_time
+from monitoring.domain.diagnosis import Segment
+from monitoring.domain.findings import Finding, Severity, Signal
+from monitoring.domain.readings import Alarm
+from monitoring.domain.rows import Rows
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.policy.quality.answers import Answers
+from monitoring.policy.quality.harm import ERROR, RANKING
+from monitoring.policy.quality.outcomes import OutcomeReference
+from monitoring.policy.versions import by_known_versions
+from monitoring.stats.quality.mixture import Change
+
+_CONCENTRATED = 1.5
+"""A segment is named beside an overall loss if its own is this many times as large."""
+_NAMED = 3
+
+
+class Recent(Protocol):
+    """The last rows since a change began, of which one window may hold too few to tell much."""
+
+    @property
+    def now(self) -> datetime: ...
+
+    def served(self, since: datetime | None) -> Rows: ...
+
+    def labelled(self, since: datetime | None) -> Rows:
+        """Those whose labels became usable."""
+
+
+def quality_finding(alarms: Sequence[Alarm], outcomes: OutcomeReference, monitor: Monitor) -> Finding | None:
+    """One finding for all the alarms on quality. It names a column if only some of its segments are hurt."""
+    if not alarms:
+        return None
+    hurt = hurt_segments(alarms, outcomes)
+    overall = [alarm for alarm in alarms if alarm.column is None]
+    in_hurt = [
+        alarm for alarm in alarms if hurt and (alarm.column, alarm.detail) == (hurt[0].column, hurt[0].value)
+    ]
+    told = max(
+        in_hurt or overall or alarms, key=lambda alarm: (alarm.statistic == RANKING.name, abs(alarm.strength))
+    )
+    where = f" for {told.column} = {told.detail}" if told.column else ""
+    when = spoken_time(told.since, monitor.timezone)
+    also = f"; also hurt: {listed(hurt[1:])}" if hurt[1:] else ""
+    return Finding(
+        signal=Signal.QUALITY,
+        column=hurt[0].column if hurt else None,
+        since=told.since,
+        message=f"quality fell{where}, going by the labels that came in since {when}: {_harm(told)}{also}",
+        severity=Severity.CRITICAL if any(alarm.gross for alarm in overall) else Severity.WARNING,
+        statistics=tuple(sorted({alarm.statistic for alarm in alarms})),
+    )
+
+
+def hurt_segments(alarms: Sequence[Alarm], outcomes: OutcomeReference) -> list[Segment]:
+    """Those that are hurt clearly more than the whole, worst first."""
+    overall = {alarm.statistic: abs(alarm.value - alarm.expected) for alarm in alarms if alarm.column is None}
+    hurt = dict.fromkeys(
+        Segment(column=alarm.column, value=alarm.detail)
+        for alarm in sorted(alarms, key=lambda alarm: -abs(alarm.strength))
+        if alarm.column is not None
+        and alarm.detail is not None
+        and len(outcomes.levels[alarm.column]) > 1
+        and (
+            not overall
+            or abs(alarm.value - alarm.expected) > _CONCENTRATED * overall.get(alarm.statistic, 1e9)
+        )
+    )
+    return list(hurt)
+
+
+def label_shift_finding(
+    alarms: Sequence[Alarm], outcomes: OutcomeReference, monitor: Monitor, recent: Recent
+) -> Finding | None:
+    """None unless the rows are a mixture of the old classes, for covariate shift moves the estimate too."""
+    if not alarms or not (model := outcomes.class_rates):
+        return None
+    told = max(alarms, key=lambda alarm: alarm.value - alarm.expected)
+    change = change_in(recent.served(told.since), outcomes, monitor)
+    if not change or not change.fits(model.bbse.rates):
+        return None
+    index = [outcomes.target.classes[code] for code in model.traits.codes].index(str(told.detail))
+    before, now = (
+        min(max(model.bbse.rates[index] + value * model.spreads[index], 0), 1)
+        for value in (told.expected, told.value)
+    )
+    what = "positives" if told.detail == outcomes.target.positive == "1" else f"class {told.detail}"
+    return Finding(
+        signal=Signal.LABEL_SHIFT,
+        since=told.since,
+        message=f"the true rate of {what} went from about {before:.1%} to {now:.1%} since "
+        f"{spoken_time(told.since, monitor.timezone)}, as estimated without labels",
+        statistics=(told.statistic,),
+    )
+
+
+def change_in(rows: Rows, outcomes: OutcomeReference, monitor: Monitor) -> Change | None:
+    """How the scores, and the features behind them, differ from the reference's."""
+    rows = by_known_versions(rows, outcomes.versions)
+    answers = Answers.of(rows, outcomes.target)
+    if not outcomes.class_rates or not len(answers) or not outcomes.expectation.covers(answers):
+        return None
+    probabilities = outcomes.expectation.probabilities(answers, len(outcomes.target.classes))
+    return outcomes.class_rates.change(rows, answers, probabilities, monitor.timezone)
+
+
+def listed(things: Sequence[object]) -> str:
+    """
+    Examples
+    --------
+    >>> listed("abcde")
+    'a, b, c and 2 more'
+    """
+    more = f" and {len(things) - _NAMED} more" if len(things) > _NAMED else ""
+    return ", ".join(map(str, things[:_NAMED])) + more
+
+
+def _harm(alarm: Alarm) -> str:
+    if alarm.statistic == ERROR.name:
+        factor = expm1(alarm.value) / max(expm1(alarm.expected), 1e-3)
+        return f"the typical error is {factor:.1f}× its usual size"
+    if alarm.statistic == RANKING.name:
+        lost = 1 - alarm.value / max(alarm.expected, 1e-3)
+        how = "now ranks the classes the wrong way round" if lost > 1.3 else None
+        how = how or f"has lost about {min(round(lost, 1), 1):.0%} of its power to tell the classes apart"
+        return f"the model {how} (calibration slope {alarm.expected:.2f} → {alarm.value:.2f})"
+    return (
+        f"the model's mistakes are {alarm.value / max(alarm.expected, 1e-3):.1f}× what is usual for such rows"
+    )

@@ -1,0 +1,73 @@
+"""The quality of a period, straight from the source."""
+
+from dataclasses import replace
+from datetime import datetime
+from itertools import pairwise
+
+import pyarrow as pa
+
+from monitoring.domain.quality import Estimate, Quality
+from monitoring.domain.rows import Rows, as_time
+from monitoring.domain.settings.labels import Task
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.policy.quality.measures import measure_quality
+from monitoring.policy.quality.outcomes import learn_outcomes
+from monitoring.policy.target import Target, infer_target
+from monitoring.sources.log import Log
+
+_PARTS = 64
+"""A period is read in parts, so that only one part's features are in memory at a time."""
+
+
+def period_quality(monitor: Monitor, log: Log, period: Span, now: datetime) -> Quality:
+    """With every label that is usable `now`, and estimates that use none of the period's."""
+    rows = _read(log, period)
+    reference = _reference(monitor, log, period)
+    # A period may hold one class only, and then the reference tells what the task is.
+    outcomes = learn_outcomes(reference, monitor, now) if len(reference) else None
+    target = (
+        outcomes.target.including(rows)
+        if outcomes and outcomes.expectation.learned
+        else infer_target(rows, monitor)
+    )
+    quality = measure_quality(rows, monitor, target, now, full=True)
+    estimated = (
+        outcomes.estimate(rows)
+        if outcomes
+        else Estimate(note="the reference has no rows outside this period")
+    )
+    notes = (*quality.notes, *_why_nothing(quality, rows, target))
+    return quality.model_copy(update={"estimated": estimated, "notes": notes})
+
+
+def _read(log: Log, span: Span) -> Rows:
+    edges = sorted({span.start + span.length * (part / _PARTS) for part in range(_PARTS)} | {span.end})
+    parts = log.read_windows([Span(*ends) for ends in pairwise(edges)])
+    return Rows.concat([_without_features(part) for part in parts])
+
+
+def _reference(monitor: Monitor, log: Log, period: Span) -> Rows:
+    """Without the rows of the period itself, whose labels an estimate must not see."""
+    if (span := monitor.reference_span) is None:
+        return _without_features(log.read_reference_file())
+    rows = _read(log, span)
+    for left_out in (period, *map(monitor.span, monitor.reference.exclude)):
+        rows = rows[(rows.timestamp < as_time(left_out.start)) | (rows.timestamp >= as_time(left_out.end))]
+    return rows
+
+
+def _without_features(rows: Rows) -> Rows:
+    return replace(rows, features=pa.table({}), malformed=pa.table({}))
+
+
+def _why_nothing(quality: Quality, rows: Rows, target: Target) -> tuple[str, ...]:
+    if not len(rows):
+        return ("the log has no rows in this period",)
+    if rows.label is None:
+        return ("the monitor names no labels; set columns.label",)
+    if not quality.labelled:
+        return () if quality.notes else ("no row of this period has a label yet",)
+    if target.task is Task.BINARY and quality.positive_rate in (0, 1):
+        return ("the labels are all of one class, so AUC and the other ranking measures are undefined",)
+    return ()
