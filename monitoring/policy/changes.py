@@ -48,6 +48,11 @@ def describe_change(
     return _rescaled(name, old, new) or (_tail if signal is Signal.TAIL else _moved)(name, old, new)
 
 
+def describe_pair(first: str, second: str, before: float, after: float) -> Change:
+    what = f"{first} and {second} no longer go together as they did (correlation {before:.2f} → {after:.2f})"
+    return Change(what, "a bad join, or a changed relation")
+
+
 def number(value: float, apart_from: float | None = None) -> str:
     """Three significant digits, or as many as it takes to differ from `apart_from`.
 
@@ -105,15 +110,19 @@ def _stuck(name: str, after: ColumnResult) -> Change:
 
 
 def _new_categories(name: str, before: ReferenceColumn, after: ColumnResult) -> Change:
-    share, new = percent(after.new_category_rate or 0), list(after.new_categories or ())
-    if not new:
-        return Change(f"{name} has new categories in {share} of rows")
-    named = ", ".join(map(repr, new[:3])) + (" and more" if len(new) > 3 else "")
-    what = f"{name} has {'new categories' if new[1:] else 'a new category'} ({named}) in {share} of rows"
+    rate, shares = after.new_category_rate or 0, after.new_categories or {}
+    if not shares:
+        return Change(f"{name} has new categories in {percent(rate)} of rows")
+    first, *others = (level for level, share in shares.items() if share >= max(shares.values()) / 20)
+    if others:
+        named = ", ".join(map(repr, [first, *others[:2]])) + (" and more" if others[2:] else "")
+        what = f"{name} has new categories ({named}) in {percent(rate)} of rows"
+    else:
+        what = f"{name} has a new category ({first!r}) in {percent(shares[first])} of rows"
     known = {level.strip().casefold(): level for level in before.categories or ()}
-    if twin := known.get(new[0].strip().casefold()):
+    if twin := known.get(first.strip().casefold()):
         return Change(what, f"a new spelling of {twin!r}", True)
-    if (after.new_category_rate or 0) > 0.9:
+    if rate - _bin_shares(before)[-1] > 0.8:
         return Change(what, "a new coding upstream", True)
     return Change(what, "a value that the model never saw")
 

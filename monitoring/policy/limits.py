@@ -1,12 +1,12 @@
-"""Findings from one comparison alone, with no history: a change must be both large and beyond chance."""
+"""Findings on columns from one comparison alone: a change must be both large and beyond chance."""
 
 from collections.abc import Iterator, Mapping
 from math import log, sqrt
 
 import numpy as np
-from scipy.special import bdtrc, chdtri, ndtri
+from scipy.special import bdtrc, chdtri
 
-from monitoring.domain.columns import ClassifierResult, ColumnResult, MmdResult, Status
+from monitoring.domain.columns import ColumnResult, Status
 from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.policy.changes import describe_change
 from monitoring.stats.categorical import CategoricalPass, CategoricalProfile
@@ -18,13 +18,10 @@ FALSE_ALARMS = 0.01
 TESTS_PER_COLUMN = 4
 
 # The smallest changes worth a person's time.
-KS, PSI, AUC, MMD = 0.10, 0.10, 0.65, 0.01
+KS, PSI = 0.10, 0.10
 MISSING_SHARE, CATEGORY_SHARE, STRANGE_SHARE = 0.05, 0.10, 0.01
 FEWEST_ROWS = 3
 """One wild value pages nobody, and nor do two."""
-
-CROSS_VALIDATION_SPREAD = 1.4
-"""How much wider the null of an out-of-fold AUC is than that of a fixed score: the folds share their luck."""
 
 Breach = tuple[Signal, str]
 
@@ -50,26 +47,6 @@ def column_findings(
                 )
             )
     return findings
-
-
-def classifier_finding(result: ClassifierResult) -> Finding | None:
-    if result.auc is None:
-        return None
-    n, m = result.reference_rows, result.rows
-    noise = CROSS_VALIDATION_SPREAD * sqrt((n + m + 1) / (12 * n * m))
-    if result.auc <= max(AUC, 0.5 - ndtri(FALSE_ALARMS / 10) * noise):
-        return None
-    leading = [name for name, share in result.importances.items() if share >= 0.15]
-    how = f"mostly by {', '.join(leading)}" if leading else "by small changes in many columns"
-    message = f"A classifier tells these rows from the reference's (AUC {result.auc:.2f}), {how}."
-    return Finding(signal=Signal.CLASSIFIER, message=message, statistics=("auc",))
-
-
-def mmd_finding(result: MmdResult) -> Finding | None:
-    if result.mmd is None or result.p_value is None or result.mmd <= MMD or result.p_value > FALSE_ALARMS / 5:
-        return None
-    message = f"Taken whole, these rows differ from the reference's (MMD² {result.mmd:.3f})."
-    return Finding(signal=Signal.MMD, message=message, statistics=("mmd",))
 
 
 def _breaches(profile: ColumnProfile, measured: ColumnPass, chance: float) -> Iterator[Breach]:
@@ -105,7 +82,8 @@ def _gaps(profile: ColumnProfile, result: ColumnResult, chance: float) -> Iterat
 
 
 def _psi_is_over(profile: ColumnProfile, result: ColumnResult, chance: float) -> bool:
-    if (psi := result.psi or 0) <= PSI:
+    # Thin bins fool PSI's law in one way and Pearson's test in another, so both must agree.
+    if (psi := result.psi or 0) <= PSI or (result.chi_square_p or 0) > chance:
         return False
     bins = sum(map(any, zip(profile.summary.bins, result.bins, strict=True)))
     return psi > chdtri(bins - 1, chance) * (1 / profile.summary.count + 1 / result.count)

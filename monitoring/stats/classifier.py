@@ -61,7 +61,7 @@ def _cross_validate(terms: Array, bins: Array, in_window: Bools) -> tuple[float,
         return _auc(guesses, in_window[test]), normal.gains + cells.gains
 
     # Each fold is ranked alone: pooling the scores of different models would pull the AUC below 0.5.
-    aucs, gains = zip(*map_columns(hold_out, range(folds), bins.size // 5), strict=True)
+    aucs, gains = zip(*map_columns(hold_out, range(folds), bins.size // 10), strict=True)
     return float(np.mean(aucs)), np.sum(gains, axis=0)
 
 

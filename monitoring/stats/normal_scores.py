@@ -5,6 +5,7 @@ from scipy.special import ndtri
 
 from monitoring.domain.arrays import Array, Floats
 from monitoring.stats.row_sample import PooledRows
+from monitoring.stats.threads import map_columns
 
 
 def half_ranks(rows: PooledRows) -> Array:
@@ -15,16 +16,20 @@ def half_ranks(rows: PooledRows) -> Array:
     """
     count = rows.values.shape[1]
     ranks, untied = np.empty(rows.values.shape, np.int32), np.arange(0, 2 * count, 2, np.int32)
-    for line, values, categorical in zip(ranks, np.fmax(rows.values, -np.inf), rows.categorical, strict=True):
+
+    def rank(line: int) -> None:
+        values = np.fmax(rows.values[line], -np.inf)
         order = values.argsort()
         sizes = _run_lengths(values.take(order))
         if len(sizes) == count:
-            line[order] = untied
-            continue
-        ranked = sizes.argsort(kind="stable") if categorical else slice(None)
+            ranks[line][order] = untied
+            return
+        ranked = sizes.argsort(kind="stable") if rows.categorical[line] else slice(None)
         ends = np.empty_like(sizes)
         ends[ranked] = sizes[ranked].cumsum()
-        line[order] = (2 * ends - sizes - 1).repeat(sizes)
+        ranks[line][order] = (2 * ends - sizes - 1).repeat(sizes)
+
+    map_columns(rank, range(len(ranks)), count)
     return ranks
 
 

@@ -67,11 +67,12 @@ class NumericProfile:
         if status is not Status.OK:
             return NumericPass(ColumnResult(status=status, **facts), finite, _NOWHERE, _NOWHERE)
         left, right = self.sample.locate(finite)
+        ks = self.sample.ks(left, right)
         with np.errstate(over="ignore", invalid="ignore"):
-            wasserstein = self.sample.wasserstein(finite, left, right)
+            wasserstein = self.sample.wasserstein(finite, left, right) if ks else 0.0
         result = ColumnResult(
             status=status,
-            ks=self.sample.ks(left, right),
+            ks=ks,
             wasserstein=wasserstein,
             wasserstein_normed=wasserstein / self.sd if 0 < self.sd < np.inf else None,
             **bin_distances(self.summary.bins, facts["bins"])._asdict(),

@@ -1,6 +1,7 @@
 """Seeded samples of whole rows, which depend on the rows and not on their order."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Self
 from zlib import crc32
 
@@ -41,6 +42,11 @@ class RowSample:
     def __len__(self) -> int:
         return self.values.shape[1]
 
+    def select(self, names: Collection[str]) -> Self:
+        lines = [line for line, name in enumerate(self.names) if name in names]
+        kept = tuple(self.names[line] for line in lines)
+        return replace(self, names=kept, categorical=self.categorical[lines], values=self.values[lines])
+
 
 @dataclass(frozen=True, eq=False)
 class PooledRows:
@@ -79,7 +85,8 @@ def row_keys(features: pa.Table) -> Array:
 
 def draw(keys: Array, size: int) -> Ints:
     """Positions of random rows. Taking the lowest keys would take all copies of a repeated row, or none."""
-    return keys.argsort()[np.random.default_rng(0).choice(len(keys), size, replace=False)]
+    # Seeded by the rows: under one fixed seed, two tables of few distinct rows would be drawn in step.
+    return keys.argsort()[np.random.default_rng(keys.sum()).choice(len(keys), size, replace=False)]
 
 
 def _as_numbers(column: pa.ChunkedArray) -> Floats:

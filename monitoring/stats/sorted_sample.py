@@ -1,14 +1,15 @@
 """Exact KS and Wasserstein distances to a sorted reference, at a cost that grows with the window alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from monitoring.domain.arrays import Floats, Ints
 
+_SURE_DIGITS = 1e-5
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class SortedSample:
     """Finite values in ascending order. The methods take a window's values in the same form.
 
@@ -21,6 +22,16 @@ class SortedSample:
     """
 
     values: Floats
+
+    def __post_init__(self) -> None:
+        # Running sums are quicker to redo than to store. They run outward from the median, so that
+        # a wild value or a large offset costs the other values no digits.
+        middle = len(self) // 2
+        self._median = self.values[middle] if len(self) else 0.0
+        self._sums = np.zeros(len(self) + 1)
+        with np.errstate(over="ignore"):
+            np.cumsum(self.values[middle:] - self._median, out=self._sums[middle + 1 :])
+            np.cumsum(self._median - self.values[:middle][::-1], out=self._sums[:middle][::-1])
 
     def __len__(self) -> int:
         return len(self.values)
@@ -52,23 +63,19 @@ class SortedSample:
         height = window - self._median
         below = height * (reaches - start) - (to_reaches - to_cuts[:-1])
         above = (to_cuts[1:] - to_passes) - height * (end - passes)
-        return abs(float((below + above).sum())) / n
+        area = float((below + above).sum())
+        if area < _SURE_DIGITS * (self._sums[0] + self._sums[-1]):
+            return self._wasserstein_step_by_step(window)
+        return area / n
+
+    def _wasserstein_step_by_step(self, window: Floats) -> float:
+        """Slow, but free of cancellation: for a distance that is tiny beside the reference's spread."""
+        steps = np.union1d(self.values, window)
+        before, after = (side.searchsorted(steps[:-1], "right") / len(side) for side in (self.values, window))
+        return float((np.abs(after - before) * np.diff(steps)).sum())
 
     def _area_to(self, ranks: Floats) -> Floats:
         whole = ranks.astype(np.intp)
         return self._sums.take(whole) + (ranks - whole) * (
             self.values.take(whole, mode="clip") - self._median
         )
-
-    @property
-    def _median(self) -> float:
-        return self.values[len(self) // 2]
-
-    @cached_property
-    def _sums(self) -> Floats:
-        # Summed outward from the median, so that a wild value or a large offset costs the rest no digits.
-        middle, heights = len(self) // 2, self.values - self._median
-        sums = np.zeros(len(self) + 1)
-        np.cumsum(heights[middle:], out=sums[middle + 1 :])
-        np.cumsum(-heights[:middle][::-1], out=sums[:middle][::-1])
-        return sums

@@ -9,7 +9,8 @@ from monitoring.domain.columns import ColumnResult, ReferenceColumn, Status
 from monitoring.domain.comparison import Comparison
 from monitoring.domain.errors import InputError
 from monitoring.domain.findings import Finding, Severity, Signal
-from monitoring.policy.limits import classifier_finding, column_findings, mmd_finding
+from monitoring.policy.joint_limits import classifier_finding, dependence_findings, mmd_finding
+from monitoring.policy.limits import column_findings
 from monitoring.stats.classifier import FEWEST_ROWS, classifier_test
 from monitoring.stats.mmd import mmd_test
 from monitoring.stats.profile import measure_column, profile_column
@@ -59,12 +60,14 @@ def compare(
     pair = pair_tables(reference, current, categorical=categorical, sensitive=sensitive, ignore=ignore)
     summaries, columns, findings = _compare_columns(pair)
     joint = [name for name, column in columns.items() if column.status in _PRESENT and name not in pair.times]
-    samples = [RowSample.of(side.select(joint)) for side in (pair.reference, pair.current)]
-    classifier = classifier_test(samples[0], samples[1], permutations)
-    discrepancy = mmd_test(samples[0], samples[1], MMD_PERMUTATIONS) if mmd else None
-    findings += filter(
-        None, [classifier_finding(classifier), mmd_finding(discrepancy) if discrepancy else None]
-    )
+    before, after = (RowSample.of(side.select(joint)) for side in (pair.reference, pair.current))
+    classifier = classifier_test(before, after, permutations)
+    discrepancy = mmd_test(before, after, MMD_PERMUTATIONS) if mmd else None
+    findings = findings or dependence_findings(classifier, before, after)
+    if finding := classifier_finding(classifier, alone=not findings):
+        findings.append(finding)
+    if discrepancy and (finding := mmd_finding(discrepancy)):
+        findings.append(finding)
     if not pair.rows:
         message = "The current table has no rows."
         findings.append(Finding(signal=Signal.VOLUME, message=message, severity=Severity.CRITICAL))

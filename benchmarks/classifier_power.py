@@ -1,0 +1,77 @@
+"""The classifier's AUC beside that of five-fold gradient boosting. Higher is better, except under no change.
+
+python -m benchmarks.classifier_power [--rows 2000] [--seeds 3]
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+import monitoring
+from benchmarks.contenders import recipe_auc
+from benchmarks.tables import Tables, flights, normal
+
+Edit = Callable[[pd.DataFrame], pd.DataFrame]
+ROUTE_COLUMNS = ["carrier", "origin", "dest", "dep_delay", "air_time", "distance", "hour"]
+all_flights = cache(flights)
+
+
+def edited(columns: int, edit: Edit, random: Generator, rows: int) -> Tables:
+    return normal(random, rows, columns), edit(normal(random, rows, columns))
+
+
+def unlinked(
+    draw: Callable[[Generator, int], pd.DataFrame], column: str, random: Generator, rows: int
+) -> Tables:
+    """Shuffling one column of the window changes no column's own distribution."""
+    reference, current = draw(random, rows), draw(random, rows)
+    return reference, current.assign(**{column: random.permutation(current[column].to_numpy())})
+
+
+def linked(columns: int, link: Callable[[pd.DataFrame], pd.Series]) -> Callable[[Generator, int], Tables]:
+    return partial(unlinked, lambda random, rows: normal(random, rows, columns).assign(x0=link), "x0")
+
+
+def some_flights(random: Generator, rows: int, month: int | None = None) -> pd.DataFrame:
+    pool = all_flights().query("month == @month") if month else all_flights()
+    return pool.sample(rows, random_state=random)[ROUTE_COLUMNS]
+
+
+SHIFTS: dict[str, Callable[[Generator, int], Tables]] = {
+    "No change, 40 columns": partial(edited, 40, lambda x: x),
+    "Mean: one of 4 columns +1.2": partial(edited, 4, lambda x: x.assign(x0=x.x0 + 1.2)),
+    "Mean: one of 40 columns +0.15": partial(edited, 40, lambda x: x.assign(x0=x.x0 + 0.15)),
+    "Mean: all 40 columns +0.15": partial(edited, 40, lambda x: x + 0.15),
+    "Spread: one of 10 columns ×2": partial(edited, 10, lambda x: x.assign(x0=x.x0 * 2)),
+    "Spread: all 40 columns ×1.1": partial(edited, 40, lambda x: x * 1.1),
+    "Dependence: a correlation of 0.8 lost, 10 columns": linked(10, lambda x: 0.6 * x.x0 + 0.8 * x.x1),
+    "Dependence: the same, 40 columns": linked(40, lambda x: 0.6 * x.x0 + 0.8 * x.x1),
+    "Dependence: a parabola lost, 20 columns": linked(20, lambda x: 0.5 * x.x0 + x.x1**2),
+    "Dependence: a three-way parity lost, 5 columns": linked(5, lambda x: x.x0.abs() * np.sign(x.x1 * x.x2)),
+    "Flights: carriers shuffled": partial(unlinked, some_flights, "carrier"),
+    "Flights: January against July": lambda random, rows: (
+        some_flights(random, rows, 1),
+        some_flights(random, rows, 7),
+    ),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--rows", type=int, default=2_000, help="on each side")
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    print("| Change | Spia | Five-fold boosting | Difference |\n|---|---|---|---|")
+    for name, shift in SHIFTS.items():
+        draws = [shift(np.random.default_rng(seed), options.rows) for seed in range(options.seeds)]
+        ours = np.mean([monitoring.compare(*tables).classifier.auc for tables in draws])
+        theirs = np.mean([recipe_auc(*tables) for tables in draws])
+        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
