@@ -49,8 +49,12 @@ class NormalOdds:
         variances, axes = np.linalg.eigh((old + new) / 2)
         whiten = axes / np.sqrt(variances + RIDGE) @ axes.T
         shift[joint] = whiten @ shift[joint]
-        linear = np.concatenate([_shrink_vector(half, noise) for half in shift.reshape(2, -1)])
-        quadratic = _shrink_matrix(whiten @ (new - old) @ whiten, noise)
+        linear = np.concatenate([_shrink_vector(part, noise) for part in shift.reshape(2, -1)])
+        change, half = whiten @ (new - old) @ whiten, len(joint) // 2
+        # A column's location times its own spread only repeats its shift, with more noise.
+        np.fill_diagonal(change[half:, :half], 0)
+        np.fill_diagonal(change[:half, half:], 0)
+        quadratic = _shrink_matrix(change, noise)
         gains = np.square(linear, dtype=np.float64)
         gains[joint] += np.square(quadratic).sum(axis=1) / 2
         linear[joint] = whiten @ linear[joint]
