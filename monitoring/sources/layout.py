@@ -74,8 +74,9 @@ class Layout:
             if role in ("timestamp", "labelled_at")
         }
         order = self._order(raw, times.get("timestamp"))
+        in_order = np.all(np.diff(order.to_numpy()) == 1)
         for name in raw:
-            raw[name] = decoded(raw[name]).take(order)
+            raw[name] = decoded(raw[name]) if in_order else decoded(raw[name]).take(order)
         roles = {role: _READERS[role](raw[name]) for role, name in self.roles.items() if role in _READERS}
         roles |= {role: values[order.to_numpy()] for role, values in times.items()}
 

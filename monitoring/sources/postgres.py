@@ -19,6 +19,7 @@ from monitoring.sources.values import Column
 
 # The SQLSTATE classes of a query that is wrong, as against a server that is unwell.
 _BAD_QUERY = ("0A", "22", "25", "3F", "42")
+_GATHERED_BYTES = 128 * 2**20
 
 
 class Postgres:
@@ -42,11 +43,7 @@ class Postgres:
 
     def fetch(self, query: str) -> list[Column]:
         with self._transaction() as cursor:
-            reader = cursor.execute(query).fetch_record_batch()
-            # The driver frees a batch only whole. Copies can be freed column by column, as they are sorted.
-            batches = [[pa.concat_arrays([column]) for column in batch.columns] for batch in reader]
-            types = reader.schema.types
-        return [pa.chunked_array([batch[i] for batch in batches], kind) for i, kind in enumerate(types)]
+            return _gather(cursor.execute(query).fetch_record_batch())
 
     def plan_without_scans(self, query: str) -> list[str]:
         """The lines of the query's plan, with any index preferred to a scan, however small the table."""
@@ -93,3 +90,14 @@ class Postgres:
         if state.startswith(_BAD_QUERY):
             return InputError(f"the source at {place} refused the query: {cause}; check the table or query")
         return UnavailableError(f"reading the source at {place} failed: {cause}")
+
+
+def _gather(reader: pa.RecordBatchReader) -> list[Column]:
+    """The driver frees a batch only whole. Large copies can be freed column by column as they are sorted."""
+    tables, pending, size = [], [], 0
+    for batch in reader:
+        pending.append(batch)
+        if (size := size + batch.nbytes) > _GATHERED_BYTES:
+            tables.append(pa.Table.from_batches(pending).combine_chunks())
+            pending, size = [], 0
+    return pa.concat_tables([*tables, pa.Table.from_batches(pending, reader.schema)]).columns

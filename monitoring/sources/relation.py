@@ -11,10 +11,10 @@ from monitoring.sources.values import Column
 
 TIME_TYPES = ("timestamptz", "timestamp", "date")
 
-_INTEGERS = ("int2", "int4", "int8")
+INTEGER_TYPES = ("int2", "int4", "int8")
 # Any other type, such as an enum, a UUID or an array, is read as its text.
 _READ_AS = {
-    **dict.fromkeys((*_INTEGERS, "bool", "float4", "float8", "text", "varchar", "time"), "{0}"),
+    **dict.fromkeys((*INTEGER_TYPES, "bool", "float4", "float8", "text", "varchar", "time"), "{0}"),
     **dict.fromkeys(TIME_TYPES, "CASE WHEN isfinite({0}) THEN {0} END"),
     "numeric": "{0}::float8",
     "money": "{0}::numeric::float8",
@@ -73,7 +73,7 @@ class Relation:
         return sql.identifier(column)
 
     def among(self, column: str, ids: Sequence[str]) -> str:
-        if self.types[column] not in _INTEGERS:
+        if self.types[column] not in INTEGER_TYPES:
             return f"{sql.identifier(column)} = ANY({sql.array(ids)})"
         whole = (key for key in ids if key.removeprefix("-").isdecimal())
         return f"{sql.identifier(column)} = ANY({sql.array(whole)}::{self.types[column]}[])"

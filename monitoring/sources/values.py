@@ -103,7 +103,7 @@ def as_text(column: Column) -> Column:
         return pc.coalesce(integers.cast(pa.string()), numbers.cast(pa.string()))
     if any(check(kind) for check in (pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)):
         return column.cast(pa.string())
-    return pa.chunked_array([[_text_of(value) for value in column.to_pylist()]], pa.string())
+    return pa.chunked_array([[text_of(value) for value in column.to_pylist()]], pa.string())
 
 
 def as_floats(column: Column) -> Floats:
@@ -126,7 +126,7 @@ def column_of(values: Sequence[Any]) -> Column:
     except (pa.ArrowException, OverflowError):
         array = None
     if array is None or pa.types.is_nested(array.type) or _took_flags_for_numbers(array, values):
-        array = pa.array([_text_of(value) for value in values], pa.string())
+        array = pa.array([text_of(value) for value in values], pa.string())
     return pa.chunked_array([array]) if isinstance(array, pa.Array) else array
 
 
@@ -134,7 +134,8 @@ def _took_flags_for_numbers(array: pa.Array, values: Sequence[Any]) -> bool:
     return isinstance(values, list) and pa.types.is_floating(array.type) and bool in set(map(type, values))
 
 
-def _text_of(value: Any) -> str | None:
+def text_of(value: Any) -> str | None:
+    """`as_text`, for one Python value."""
     match value:
         case None | str():
             return value
