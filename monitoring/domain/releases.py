@@ -39,8 +39,8 @@ class Plan(Record):
     """What the rules come to for this monitor and its traffic."""
 
     steps: tuple[Step, ...] = ()
-    costs: dict[str, float] | None = None
-    """Of an error on each true class."""
+    costs: tuple[float, float] | None = None
+    """Of a false positive and of a false negative."""
     label_delay: Duration = timedelta(0)
     batch: Duration | None = None
     """The time between batches, for a model that is gated batch by batch."""

@@ -2,16 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from monitoring.domain.errors import InputError
 from monitoring.domain.releases import Release, Route, Stage
+from monitoring.store import monitors
+from monitoring.store.tables.incidents import audit, outbox
 from monitoring.store.tables.releases import releases, routes
 
 
 def lock(connection: Connection, monitor: str) -> None:
-    """Until the transaction ends. It is not the monitor's own lock, so a rollback never waits for a run."""
+    """Until the transaction ends. The monitor's row, if any, comes first: a run locks in that order."""
+    monitors.lock(connection, monitor)
     connection.execute(
         select(func.pg_advisory_xact_lock(func.hashtextextended(f"spia release {monitor}", 0)))
     )
@@ -56,6 +59,16 @@ def promotions(connection: Connection, monitor: str) -> list[Release]:
 def _releases(connection: Connection, *conditions: ColumnElement[Any]) -> list[Release]:
     rows = connection.execute(select(releases).where(*conditions).order_by(releases.c.id)).mappings()
     return [Release.model_validate(dict(row)) for row in rows]
+
+
+def was_requested(connection: Connection, monitor: str, request: str) -> bool:
+    """Whether the rollback that `request` names has happened."""
+    done = exists().where(audit.c.monitor == monitor, audit.c.evidence["request"].astext == request)
+    return bool(connection.scalar(select(done)))
+
+
+def was_queued(connection: Connection, monitor: str, key: str) -> bool:
+    return bool(connection.scalar(select(exists().where(outbox.c.monitor == monitor, outbox.c.key == key))))
 
 
 def find_route(connection: Connection, monitor: str) -> Route | None:

@@ -15,6 +15,8 @@ from monitoring.policy.gates.frames import in_challenger_arm, numbers, time_cove
 from monitoring.policy.gates.harm import SLOW_SHARE, Harm
 from monitoring.policy.gates.waiting import growth_needed, outlook, roughly
 
+FEWEST_REQUESTS = 200
+
 
 @dataclass(frozen=True)
 class Served:
@@ -47,6 +49,7 @@ def canary_gate(
     duration: timedelta | str = timedelta(hours=1),
     tolerance: float = 0.1,
     latency_slack_ms: float = 1.0,
+    error_slack: float = 0.0,
     measures: tuple[str, ...] = ("error", "latency_ms"),
     alpha: float = 0.05,
 ) -> CanaryResult:
@@ -60,8 +63,8 @@ def canary_gate(
         How long the challenger must have served before the step can pass.
     tolerance
         The step fails on evidence that errors or p99 latency exceed the champion's by more than this share.
-    latency_slack_ms
-        A p99 that is slower by less than this is never harm.
+    latency_slack_ms, error_slack
+        A p99 or an error rate that is higher by less than this is never harm.
     measures
         The columns to judge, for a log that lacks one of them.
     alpha
@@ -73,8 +76,8 @@ def canary_gate(
     >>> print(canary_gate(frame.assign(timestamp="2026-02-02T10:00Z", latency_ms=20)).reason)
     errors are 100.00% against the champion's 0.00% after 50 requests
     """
-    if not 0 <= tolerance < 1:
-        raise InputError(f"tolerance must be a share from 0 up to 1, such as 0.1, but is {tolerance}")
+    if not 0 <= tolerance <= 1:
+        raise InputError(f"tolerance must be a share from 0 to 1, such as 0.1, but is {tolerance}")
     if unknown := set(measures) - {"error", "latency_ms"}:
         raise InputError(f"measures may hold 'error' and 'latency_ms', but holds {unknown.pop()!r}")
     frame = with_columns(frame, "timestamp", "arm", *measures).dropna(subset="arm")
@@ -84,7 +87,7 @@ def canary_gate(
     arms = {Arm.CHAMPION: champion.summary(), Arm.CHALLENGER: challenger.summary()}
     harms = {}
     if "error" in measures:
-        harms["errors"] = Harm.in_errors(champion.failed, challenger.failed, tolerance)
+        harms["errors"] = Harm.in_errors(champion.failed, challenger.failed, tolerance, error_slack)
     if "latency_ms" in measures:
         p99 = arms[Arm.CHAMPION].p99_ms or 0.0
         allowed = max(p99 * (1 + tolerance), p99 + latency_slack_ms)
@@ -111,6 +114,8 @@ def _judge(
             growth = max(growth, duration / served)
         lack = outlook(growth, requests, "requests", served)
         return Outcome.WAIT, f"{requests:,} requests cannot rule out harm to {' and '.join(doubts)}; {lack}"
+    if requests < FEWEST_REQUESTS:
+        return Outcome.WAIT, outlook(FEWEST_REQUESTS / requests, requests, "requests", served)
     if served < duration:
         return Outcome.WAIT, f"no harm so far; needs {roughly(duration - served)} more of traffic"
     return Outcome.PASS, "; ".join([f"no harm in {requests:,} requests", *(_figures(n, arms) for n in harms)])

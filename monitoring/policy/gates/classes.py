@@ -52,14 +52,16 @@ class ClassComparison:
 
     @cached_property
     def class_gains(self) -> Floats:
-        return np.bincount(self.truth, self.gains)
+        return np.bincount(self.truth, self.gains).astype(float)
 
     def lead_on(self, position: int) -> Lead:
         return Lead.of(self.gains[self.truth == position])
 
     def describe(self, position: int) -> str:
-        _, lost, won, shared = row = self.counts[position]
-        before, after = (shared + lost) / row.sum(), (shared + won) / row.sum()
+        weight = self.weight * (self.truth == position)
+        before, after = (
+            np.average(right, weights=weight) for right in (self.champion_right, self.challenger_right)
+        )
         return f"class {self.names[position]} is right {after:.1%} of the time against {before:.1%}"
 
     def _worth(self) -> Floats:

@@ -13,7 +13,7 @@ from monitoring.policy.gates.evidence import enough, evidence_above, evidence_be
 
 SLOW_SHARE = 0.01
 _GROSS_RATIO = 2
-_GROSS_ERROR_RISE = 0.01
+GROSS_ERROR_RISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,14 @@ class Harm:
     challenger_bad: float
     challenger_requests: float
     tolerated_ratio: float = 1.0
+    tolerated_rise: float = 0.0
     gross_rise: float = 0.0
     """Where bad requests are rare, a doubling is gross only if it also adds this share of all requests."""
 
     @classmethod
-    def in_errors(cls, champion: Floats, challenger: Floats, tolerance: float) -> Self:
-        return cls(
-            champion.sum(), len(champion), challenger.sum(), len(challenger), 1 + tolerance, _GROSS_ERROR_RISE
-        )
+    def in_errors(cls, champion: Floats, challenger: Floats, tolerance: float, slack: float) -> Self:
+        counts = champion.sum(), len(champion), challenger.sum(), len(challenger)
+        return cls(*counts, tolerated_ratio=1 + tolerance, tolerated_rise=slack, gross_rise=GROSS_ERROR_RISE)
 
     @classmethod
     def in_latency(cls, champion_requests: int, too_slow: Bools) -> Self:
@@ -42,7 +42,12 @@ class Harm:
         return bool(self.champion_requests and self.challenger_requests)
 
     def is_shown(self, alpha: float) -> bool:
-        return self.is_measured and evidence_above(*self._bad_split(self.tolerated_ratio)) >= enough(alpha)
+        if not self.is_measured:
+            return False
+        rise = self.challenger_bad / self.challenger_requests - self.champion_bad / self.champion_requests
+        return rise > self.tolerated_rise and evidence_above(
+            *self._bad_split(self.tolerated_ratio)
+        ) >= enough(alpha)
 
     def gross_is_ruled_out(self, alpha: float) -> bool:
         if evidence_below(*self._bad_split(_GROSS_RATIO)) >= enough(alpha):

@@ -81,7 +81,7 @@ def shadow_gate(
 
 def _in_one_type(frame: pd.DataFrame) -> list[Array]:
     """Text if all three columns are text, else numbers."""
-    if all(pd.api.types.is_string_dtype(frame[name]) for name in _COLUMNS):
+    if all(isinstance(value, str) for name in _COLUMNS for value in frame[name].unique()):
         return [frame[name].to_numpy(object) for name in _COLUMNS]
     columns = [values for name in _COLUMNS if (values := try_numbers(frame[name])) is not None]
     if len(columns) < len(_COLUMNS):

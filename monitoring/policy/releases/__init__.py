@@ -1,0 +1,1 @@
+"""The decisions of a release. Facts and the time are arguments."""
