@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from monitoring.domain.settings.monitor import Monitor
     from monitoring.sources.log import Log
 
@@ -43,6 +45,14 @@ Note = Annotated[str, typer.Option("--note", help="Why, for the audit trail.", s
 def actor() -> str:
     """Who the audit trail names for a command."""
     return getpass.getuser()
+
+
+def monitor_name(connection: "Connection", path_or_name: str) -> str:
+    """A monitor that has run is known by its name, even where its file is not."""
+    from monitoring.sources.monitor_files import load_monitor
+    from monitoring.store import monitors
+
+    return path_or_name if path_or_name in monitors.zones(connection) else load_monitor(path_or_name).name
 
 
 @contextmanager

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -13,6 +14,8 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
+
+from monitoring.domain.errors import InputError
 
 T = TypeVar("T")
 
@@ -78,6 +81,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
     if title:
         say(title, "bold")
     Console(width=None if Console().is_terminal else _UNWRAPPED).print(table)
+
+
+def write_page(path: Path, render: Callable[[], str], inputs: Iterable[Path | None] = ()) -> None:
+    """Write the page of --html. A slip in the path is refused before the work, and overwrites no input."""
+    if any(source and source.resolve() == path.resolve() for source in inputs):
+        raise InputError(f"--html would overwrite {path}, which is being read; name another file")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    page = render()
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def progress(steps: Iterable[T], description: str, total: int) -> Iterable[T]:

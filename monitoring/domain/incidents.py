@@ -1,5 +1,6 @@
 """An incident: all that alarms on one monitor, from the first finding to the recovery."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
 
@@ -14,11 +15,21 @@ class Verdict(StrEnum):
     CONCEPT_SHIFT = "concept_shift"
     FALSE_ALARM = "false_alarm"
 
+    @property
+    def effect(self) -> str:
+        return {
+            Verdict.PIPELINE_BUG: "its windows stay out of training and references",
+            Verdict.BENIGN: "what was still alarming is accepted as the new normal",
+            Verdict.CONCEPT_SHIFT: "a retraining is requested, unless one is under way",
+            Verdict.FALSE_ALARM: "it is recorded, and nothing else changes",
+        }[self]
+
 
 class Trouble(StrEnum):
     """The kinds of finding that call for different work. One that is new to an incident is news."""
 
-    OUTAGE = "outage"
+    TRAFFIC = "traffic"
+    ERRORS = "errors"
     DATA_FAULT = "data_fault"
     LATENCY = "latency"
     LOSS = "loss"
@@ -47,6 +58,8 @@ class Incident(Record):
     diagnosis: Diagnosis | None = None
     troubles: dict[Trouble, Moment]
     """Each kind that it has shown, and since when."""
+    broken_columns: tuple[str, ...] = ()
+    """Those that have shown a data fault."""
     acknowledged_by: str | None = None
     silenced_until: Moment | None = None
     verdict: Verdict | None = None
@@ -63,9 +76,33 @@ class Incident(Record):
         return self.is_open and self.response is not Response.ALERT and self.verdict is None
 
     @property
+    def is_data_fault(self) -> bool:
+        """A person's verdict outranks what the findings look like."""
+        return self.verdict is Verdict.PIPELINE_BUG if self.verdict else Trouble.DATA_FAULT in self.troubles
+
+    @property
+    def subject(self) -> str:
+        """Its name in the audit trail."""
+        return f"incident {self.id}"
+
+    @property
     def headline(self) -> str:
         more = len(self.findings) - 1
         return self.findings[0].message + (f" (and {more} more)" if more else "")
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        """What the audit trail keeps of it."""
+        findings = [finding.message for finding in self.findings]
+        return {
+            "as_of": self.last_alarm_at,
+            "severity": self.severity,
+            "response": self.response,
+            "findings": findings,
+        }
+
+    def is_silenced(self, now: datetime) -> bool:
+        return self.silenced_until is not None and now < self.silenced_until
 
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)

@@ -2,6 +2,7 @@
 
 from monitoring.domain.findings import Severity
 from monitoring.domain.record import Record
+from monitoring.domain.releases import Route
 
 
 class Message(Record):
@@ -14,5 +15,9 @@ class Message(Record):
     severity: Severity = Severity.WARNING
     """Decides who gets it. Good news keeps the severity of the trouble that it ends."""
     good_news: bool = False
+    topic: str = ""
+    """Messages on one topic share an alert at a pager, and good news closes it."""
     page: str = ""
     """Where the link leads, under the dashboard's address, such as "incidents/7"."""
+    routing: Route | None = None
+    """A message that has one goes to `release.webhook` as JSON, and to no person."""

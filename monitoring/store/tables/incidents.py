@@ -31,6 +31,7 @@ incidents = Table(
     Column("findings", JSONB, nullable=False),
     Column("diagnosis", JSONB(none_as_null=True)),
     Column("troubles", JSONB, nullable=False),
+    Column("broken_columns", JSONB, nullable=False),
     Column("acknowledged_by", Text),
     Column("silenced_until", TIMESTAMP(timezone=True)),
     Column("verdict", Text),

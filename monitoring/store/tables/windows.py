@@ -36,7 +36,7 @@ monitors = Table(
     Column("failing_since", TIMESTAMP(timezone=True)),
     Column("silenced_until", TIMESTAMP(timezone=True)),
     Column("future_rows", BigInteger, nullable=False, server_default="0"),
-    Column("index_checked", Boolean, nullable=False, server_default=false()),
+    Column("source_checked", Boolean, nullable=False, server_default=false()),
     # The next window starts its sums from zero.
     Column("restart", Boolean, nullable=False, server_default=false()),
 )
@@ -77,6 +77,14 @@ references = Table(
     Index("reference_versions_by_monitor", "monitor", "id"),
 )
 
+# The names of the series in `measurements.traces`. Most windows of a reference share one row.
+trace_keys = Table(
+    "trace_keys",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("series", JSONB, nullable=False),
+)
+
 # The bulky side of a window. It counts for nothing until `windows` has its row, and retention may delete it.
 measurements = Table(
     "measurements",
@@ -88,6 +96,8 @@ measurements = Table(
     Column("result", JSONB, nullable=False),
     # The CUSUMs after this window. Null where it was measured for display only.
     Column("state", LargeBinary),
+    Column("trace_keys", ForeignKey("trace_keys.digest")),
+    Column("traces", LargeBinary),
 )
 
 # Narrow enough to scan a year of. The key keeps one result for each window.
@@ -106,7 +116,7 @@ windows = Table(
     Column("findings", JSONB, nullable=False),
     # Revised as labels arrive.
     Column("quality", JSONB(none_as_null=True)),
-    # The rest of the result, less its columns and their pressure.
+    # The rest of the result, less its columns and their sums.
     Column("summary", JSONB, nullable=False),
     # In per cent: one byte for each of the reference's features, in their order.
     Column("pressure", LargeBinary, nullable=False),

@@ -23,7 +23,7 @@ def upgrade() -> None:
         sa.Column("failing_since", TIME),
         sa.Column("silenced_until", TIME),
         sa.Column("future_rows", sa.BigInteger, nullable=False, server_default="0"),
-        sa.Column("index_checked", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("source_checked", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("restart", sa.Boolean, nullable=False, server_default=sa.false()),
         schema="spia",
     )
@@ -58,6 +58,12 @@ def upgrade() -> None:
         schema="spia",
     )
     op.create_table(
+        "trace_keys",
+        sa.Column("digest", sa.Text, primary_key=True),
+        sa.Column("series", JSONB, nullable=False),
+        schema="spia",
+    )
+    op.create_table(
         "measurements",
         sa.Column("monitor", sa.Text, sa.ForeignKey("spia.monitors.name"), primary_key=True),
         sa.Column("start", TIME, primary_key=True),
@@ -65,6 +71,8 @@ def upgrade() -> None:
         sa.Column("reference_id", sa.Integer, sa.ForeignKey("spia.reference_versions.id"), nullable=False),
         sa.Column("result", JSONB, nullable=False),
         sa.Column("state", sa.LargeBinary),
+        sa.Column("trace_keys", sa.Text, sa.ForeignKey("spia.trace_keys.digest")),
+        sa.Column("traces", sa.LargeBinary),
         schema="spia",
     )
     op.create_table(
@@ -87,5 +95,6 @@ def upgrade() -> None:
     )
     # Charts scan these rows, so keep their JSON in line.
     op.execute("ALTER TABLE spia.windows SET (toast_tuple_target = 8160)")
-    # Every run loads a reference, and compressing sorted floats costs far more time than it saves space.
+    # Compressing floats costs far more time than it saves space.
+    op.execute("ALTER TABLE spia.measurements ALTER traces SET STORAGE EXTERNAL")
     op.execute("ALTER TABLE spia.reference_versions ALTER packed SET STORAGE EXTERNAL")

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("findings", JSONB, nullable=False),
         sa.Column("diagnosis", JSONB),
         sa.Column("troubles", JSONB, nullable=False),
+        sa.Column("broken_columns", JSONB, nullable=False),
         sa.Column("acknowledged_by", sa.Text),
         sa.Column("silenced_until", TIME),
         sa.Column("verdict", sa.Text),

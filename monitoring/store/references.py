@@ -1,0 +1,78 @@
+"""The versions of a monitor's reference, and the new normals that call for another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, exists, func, literal, select, true, update
+from sqlalchemy.dialects.postgresql import JSONB, insert
+
+from monitoring.domain.normals import Accepted, NewNormal
+from monitoring.store import monitors
+from monitoring.store.tables.windows import monitors as monitor_rows
+from monitoring.store.tables.windows import new_normals, references
+
+
+@dataclass(frozen=True)
+class ReferenceVersion:
+    id: int
+    key: str
+    new_normal_id: int | None
+    as_of: datetime
+
+
+_VERSION = (references.c.id, references.c.key, references.c.new_normal_id, references.c.as_of)
+
+
+def in_force(connection: Connection, monitor: str) -> ReferenceVersion | None:
+    withdrawn = exists().where(new_normals.c.id == references.c.new_normal_id, new_normals.c.withdrawn)
+    newest = (
+        select(*_VERSION).where(references.c.monitor == monitor, ~withdrawn).order_by(references.c.id.desc())
+    )
+    row = connection.execute(newest.limit(1)).first()
+    return ReferenceVersion(*row) if row else None
+
+
+def add(connection: Connection, monitor: str, **columns: Any) -> ReferenceVersion:
+    added = insert(references).values(monitor=monitor, **columns).returning(*_VERSION)
+    return ReferenceVersion(*connection.execute(added).one())
+
+
+def read_packed(connection: Connection, reference_id: int) -> bytes:
+    return connection.execute(select(references.c.packed).where(references.c.id == reference_id)).scalar_one()
+
+
+def accept(
+    connection: Connection, monitor: str, cause: str, since: datetime, accepted: Sequence[Accepted]
+) -> None:
+    """Declare a new normal, once for each cause. A monitor that has never run has no old one to leave."""
+    kinds = literal([kind.to_dict() for kind in accepted], JSONB)
+    row = select(monitor_rows.c.name, literal(cause), literal(since), kinds).where(
+        monitor_rows.c.name == monitor
+    )
+    connection.execute(
+        insert(new_normals)
+        .from_select(["monitor", "cause", "since", "accepted"], row)
+        .on_conflict_do_nothing()
+    )
+
+
+def withdraw(connection: Connection, monitor: str, cause: str | None = None) -> None:
+    """Take back one new normal, or all. The reference from before it returns, with its sums at zero."""
+    monitors.lock(connection, monitor)
+    which = new_normals.c.cause == cause if cause else true()
+    standing = update(new_normals).where(new_normals.c.monitor == monitor, which, ~new_normals.c.withdrawn)
+    if connection.execute(standing.values(withdrawn=True)).rowcount:
+        monitors.change(connection, monitor, restart=True)
+
+
+def standing_normals(connection: Connection, monitor: str, unknown_to: int | None = None) -> list[NewNormal]:
+    """Oldest first. With `unknown_to`, only those that came after what that reference has learned."""
+    learned = select(references.c.new_normal_id).where(references.c.id == unknown_to).scalar_subquery()
+    standing = select(new_normals).where(
+        new_normals.c.monitor == monitor,
+        ~new_normals.c.withdrawn,
+        new_normals.c.id > func.coalesce(learned, 0),
+    )
+    return [NewNormal(**row) for row in connection.execute(standing.order_by(new_normals.c.id)).mappings()]

@@ -1,0 +1,97 @@
+"""The second half of a run: make the measured windows history, and respond to the newest.
+
+It is one transaction under the lock on the monitor's row, and it needs neither the log nor NumPy.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, Engine
+
+from monitoring.domain.errors import RefusedError
+from monitoring.domain.findings import Response
+from monitoring.domain.results import WindowResult
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.policy.incidents import Change
+from monitoring.policy.normals import hold_back
+from monitoring.policy.pyramid import Standing, climb
+from monitoring.policy.schedule import stale_at
+from monitoring.store import audit, incidents, measurements, monitors, references, releases, windows
+from monitoring.workflows.announcing import announce
+from monitoring.workflows.failures import clear_failure
+from monitoring.workflows.releases.rollback import roll_back_on
+from monitoring.workflows.retraining_requests import request_if_due
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: WindowResult
+    newest: bool
+    """Whether no later window has been judged. Only the newest leads to action."""
+    retraining_requested: bool
+
+
+def advance(engine: Engine, monitor: Monitor, window: Span, now: datetime) -> Outcome:
+    """Move the watermark through `window`, which `measure_windows` has staged. Safe to repeat."""
+    with engine.begin() as connection:
+        # A rollback takes these two locks in this order.
+        releases.lock(connection, monitor.name)
+        row = monitors.register(connection, monitor, now)
+        judged, changes = _judge_staged(connection, monitor, row.watermark, window.end)
+        if not (result := windows.read_result(connection, monitor.name, window.start)):
+            raise RefusedError(f"the window {window} has not been measured; run it again from the start")
+        newest = bool(judged) or row.watermark == result.end
+        if newest:
+            clear_failure(connection, monitor, row)
+        if not judged:
+            return Outcome(result, newest, retraining_requested=False)
+        monitors.change(
+            connection, monitor.name, watermark=result.end, stale_at=stale_at(monitor, result.end)
+        )
+        announce(connection, monitor, row, changes, judged, now)
+        if monitor.keep_details is not None:
+            # The newest measurement holds the state that the next window starts from.
+            measurements.forget_before(
+                connection, monitor.name, min(result.start, result.end - monitor.keep_details)
+            )
+        return Outcome(result, newest, _act(connection, monitor, result, now))
+
+
+def _judge_staged(
+    connection: Connection, monitor: Monitor, watermark: datetime | None, until: datetime
+) -> tuple[list[Span], list[Change]]:
+    standing = Standing(
+        incidents.open_incident(connection, monitor.name),
+        incidents.last_fault_ended_at(connection, monitor.name),
+    )
+    judged, changes = [], []
+    for measured, reference_id in measurements.staged(connection, monitor.name, watermark, until):
+        normals = references.standing_normals(connection, monitor.name, unknown_to=reference_id)
+        step = climb(monitor, standing, hold_back(measured, normals))
+        windows.add(connection, step.result, reference_id, judged=True)
+        judged.append(measured.span)
+        changes += [_save(connection, change) for change in step.changes]
+        standing = step.standing
+        if standing.incident and step.changes:
+            standing = standing._replace(incident=changes[-1].incident)
+    return judged, changes
+
+
+def _save(connection: Connection, change: Change) -> Change:
+    incident = incidents.save(connection, change.incident)
+    if change.event:
+        audit.record(
+            connection, incident.monitor, audit.SPIA, change.event, incident.subject, incident.evidence
+        )
+    return Change(incident, change.event)
+
+
+def _act(connection: Connection, monitor: Monitor, result: WindowResult, now: datetime) -> bool:
+    """Take the top steps of the pyramid, and say whether a retraining was requested."""
+    if result.response is Response.ROLLBACK:
+        roll_back_on(connection, monitor.name, now)
+    incident = incidents.open_incident(connection, monitor.name)
+    if incident and incident.is_data_fault:
+        return False
+    return request_if_due(connection, monitor, now, incident if result.response is Response.RETRAIN else None)

@@ -1,0 +1,86 @@
+"""Deliver the outbox: at least once, and in order for each recipient."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from hashlib import sha256
+from typing import NamedTuple
+
+from pydantic import SecretStr
+from sqlalchemy import Engine
+
+from monitoring.domain.errors import SpiaError
+from monitoring.domain.messages import Message
+from monitoring.domain.settings.base import reveal
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.notify import channels
+from monitoring.store import outbox
+from monitoring.store.locks import exclusively
+
+
+class _Destination(NamedTuple):
+    setting: str
+    address: SecretStr
+    send: Callable[[str], None]
+
+    @property
+    def digest(self) -> str:
+        # Too short to confirm a guess at a password, and long enough to tell a few addresses apart.
+        return sha256(self.address.get_secret_value().encode()).hexdigest()[:8]
+
+
+def deliver(engine: Engine, monitor: Monitor, base_url: str | None = None) -> list[str]:
+    """Send what is waiting, and return the problems. What could not be sent waits for the next call."""
+    base_url = base_url or os.environ.get("AIRFLOW__API__BASE_URL")
+    problems: dict[str, str] = {}
+    with exclusively(engine, f"deliver {monitor.name}"):
+        with engine.connect() as connection:
+            waiting = outbox.pending(connection, monitor.name)
+        for message_id, message, delivered_to in waiting:
+            error = None
+            for destination in _destinations(monitor, message, base_url):
+                if destination.digest in delivered_to:
+                    continue
+                if problem := problems.get(destination.digest) or _attempt(destination):
+                    error = problems[destination.digest] = problem
+                else:
+                    delivered_to.add(destination.digest)
+            with engine.begin() as connection:
+                outbox.record_attempt(connection, message_id, delivered_to, error)
+    return [f"{monitor.name}: {problem}; its messages are kept" for problem in problems.values()]
+
+
+def deliver_all(engine: Engine, monitors: Iterable[Monitor], base_url: str | None = None) -> list[str]:
+    with engine.connect() as connection:
+        backlogs = outbox.backlogs(connection)
+    behind = (monitor for monitor in monitors if monitor.name in backlogs)
+    return [problem for monitor in behind for problem in deliver(engine, monitor, base_url)]
+
+
+def send_heartbeat(monitor: Monitor) -> list[str]:
+    """Tell whoever listens that a run went through, and return the problems. Silence is their alarm."""
+    problem = monitor.heartbeat and _attempt(_Destination("heartbeat", monitor.heartbeat, channels.call))
+    return [f"{monitor.name}: {problem}"] if problem else []
+
+
+def _destinations(monitor: Monitor, message: Message, base_url: str | None) -> Iterator[_Destination]:
+    if message.routing:
+        if monitor.release.webhook:
+            payload = message.routing.to_dict() | {"key": message.key, "event": message.title}
+            yield _Destination(
+                "release.webhook", monitor.release.webhook, partial(channels.call, payload=payload)
+            )
+        return
+    link = f"{(base_url or '').rstrip('/')}/spia/{message.page}"
+    send = partial(channels.send, monitor=monitor.name, message=message, link=link)
+    for position, recipient in enumerate(monitor.notify, start=1):
+        if recipient.wants(message.severity):
+            yield _Destination(f"address {position} of notify", recipient.url, send)
+
+
+def _attempt(destination: _Destination) -> str | None:
+    try:
+        destination.send(reveal(destination.address))
+    except SpiaError as error:
+        return f"{destination.setting}: {error}"
+    return None

@@ -1,0 +1,112 @@
+"""The first half of a run: read the log, measure each window that is due and take its CUSUM step.
+
+The results are staged, one transaction each, so a long catch-up that dies goes on where it stopped.
+Nothing shows, and nobody is told, until `advance` takes them all into the history.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Engine
+
+from monitoring.domain.arrays import pack, unpack
+from monitoring.domain.errors import InputError
+from monitoring.domain.progress import Progress, silent
+from monitoring.domain.results import WindowResult
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.policy.schedule import due_windows
+from monitoring.sources.log import Log
+from monitoring.store import measurements, monitors, traces, windows
+from monitoring.store.locks import exclusively
+from monitoring.workflows.judging import State, judge_windows, measure_only
+from monitoring.workflows.quality import rescore
+from monitoring.workflows.reference import Reference
+from monitoring.workflows.releases.watching import watch_release
+from monitoring.workflows.stored_references import reference_in_force
+from monitoring.workflows.stray_rows import count_stray_rows
+
+
+def measure_windows(
+    engine: Engine, monitor: Monitor, log: Log, window: Span, now: datetime, progress: Progress = silent
+) -> list[str]:
+    """Stage `window` and any that were missed before it. Returns warnings for whoever runs it."""
+    with exclusively(engine, f"measure {monitor.name}"):
+        with engine.begin() as connection:
+            row = monitors.register(connection, monitor, now)
+            checkpoint = measurements.checkpoint(connection, monitor.name)
+        due = due_windows(monitor, checkpoint.end if checkpoint else None, window)
+        reached = due[0].start if due else checkpoint.end if checkpoint else window.end
+        reference_id, reference, warnings = reference_in_force(engine, monitor, log, reached, progress)
+        log.kinds = reference.kinds
+
+        run = _Run(engine, monitor, log, reference_id, reference, now, progress)
+        if not due:
+            run.revisit(window)
+            run.revise_quality([window], as_of=reached)
+        elif checkpoint and checkpoint.reference_id == reference_id and not row.restart:
+            run.stage(due, unpack(State, checkpoint.state))
+        else:
+            run.stage(due, None)
+
+        warnings = [*warnings, *count_stray_rows(engine, monitor, log, window, now)]
+        if not row.source_checked:
+            warnings += log.notes()
+            with engine.begin() as connection:
+                monitors.change(connection, monitor.name, source_checked=True)
+    return warnings
+
+
+@dataclass(frozen=True)
+class _Run:
+    engine: Engine
+    monitor: Monitor
+    log: Log
+    reference_id: int
+    reference: Reference
+    now: datetime
+    progress: Progress
+
+    def stage(self, due: Sequence[Span], state: State | None) -> None:
+        stale: set[Span] = set()
+        judgements = judge_windows(self.monitor, self.reference, self.log, due, state)
+        for judgement in self.progress(judgements, "Judging windows", len(due)):
+            result = judgement.result
+            if result.span == due[-1]:
+                result = self._with_release_watch(result)
+            with self.engine.begin() as connection:
+                measurements.add(connection, result, self.reference_id, pack(judgement.state))
+                traces.attach(connection, result.monitor, result.start, judgement.traces)
+                if state is None and result.span == due[0]:
+                    monitors.change(connection, result.monitor, restart=False)
+            stale.update(judgement.stale)
+        self.revise_quality(stale, as_of=due[-1].end)
+
+    def revisit(self, window: Span) -> None:
+        """A window is judged once. One from before the first is measured for display only."""
+        with self.engine.connect() as connection:
+            known = measurements.overlapping(connection, self.monitor.name, window)
+        if not known:
+            result = measure_only(self.monitor, self.reference, self.log, window)
+            with self.engine.begin() as connection:
+                measurements.add(connection, result, self.reference_id, None)
+                windows.add(connection, result, self.reference_id, judged=False)
+        elif known != [window]:
+            raise InputError(f"{window} was judged when `window` had another length; `spia history` shows it")
+
+    def revise_quality(self, spans: Collection[Span], as_of: datetime) -> None:
+        """Score these windows again, with the labels that have arrived since."""
+        if not (spans and self.monitor.columns.label):
+            return
+        with self.engine.connect() as connection:
+            stored = measurements.among(connection, self.monitor.name, spans)
+        for span, quality in rescore(self.reference.outcomes, self.monitor, self.log, stored, as_of):
+            with self.engine.begin() as connection:
+                monitors.lock(connection, self.monitor.name)
+                windows.revise_quality(connection, self.monitor.name, span.start, quality)
+
+    def _with_release_watch(self, result: WindowResult) -> WindowResult:
+        data_fault = any(finding.data_fault for finding in result.findings)
+        harm = watch_release(self.engine, self.monitor, self.log, result.span, self.now, data_fault)
+        return result.model_copy(update={"findings": (harm, *result.findings)}) if harm else result

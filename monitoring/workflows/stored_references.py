@@ -1,0 +1,93 @@
+"""Keep the reference in force: learn it once, and again when the file or a new normal calls for it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Engine
+
+from monitoring.domain.arrays import pack, unpack
+from monitoring.domain.errors import InputError
+from monitoring.domain.normals import NewNormal
+from monitoring.domain.progress import Progress
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.policy.normals import span_to_learn
+from monitoring.sources.log import Log
+from monitoring.store import audit, incidents, references
+from monitoring.workflows.reference import Reference, learn_reference, reference_key
+
+
+class InForce(NamedTuple):
+    id: int
+    reference: Reference
+    warnings: Sequence[str] = ()
+
+
+def reference_in_force(
+    engine: Engine, monitor: Monitor, log: Log, as_of: datetime, progress: Progress
+) -> InForce:
+    """The reference for the window that starts at `as_of`."""
+    with engine.connect() as connection:
+        version = references.in_force(connection, monitor.name)
+        normals = references.standing_normals(connection, monitor.name)
+        incident = incidents.open_incident(connection, monitor.name)
+    if not version or version.key != reference_key(monitor):
+        return _learn(engine, monitor, log, as_of, progress)
+
+    warnings = []
+    # A reference learned now would take whatever is alarming for normal.
+    if normals and not incident:
+        normal = normals[-1]
+        learned_at = version.as_of if version.new_normal_id == normal.id else None
+        if span := span_to_learn(monitor, normal, learned_at, as_of):
+            try:
+                return _learn(engine, monitor, log, as_of, progress, normal, span)
+            except InputError as error:
+                warnings.append(
+                    f"the old reference stays, since none could be learned for {normal.cause}: {error}"
+                )
+    with engine.connect() as connection:
+        return InForce(
+            version.id, unpack(Reference, references.read_packed(connection, version.id)), warnings
+        )
+
+
+def _learn(
+    engine: Engine,
+    monitor: Monitor,
+    log: Log,
+    as_of: datetime,
+    progress: Progress,
+    normal: NewNormal | None = None,
+    span: Span | None = None,
+) -> InForce:
+    with engine.connect() as connection:
+        quarantined = incidents.quarantined(connection, monitor.name)
+    reference = learn_reference(monitor, log, span, quarantined, progress)
+    with engine.begin() as connection:
+        if not normal:
+            # The monitor file has the last word.
+            references.withdraw(connection, monitor.name)
+        version = references.add(
+            connection,
+            monitor.name,
+            name=reference.id,
+            key=reference_key(monitor),
+            new_normal_id=normal and normal.id,
+            as_of=as_of,
+            start=reference.span and reference.span.start,
+            end=reference.span and reference.span.end,
+            rows=reference.rows,
+            features=list(monitor.columns.features),
+            columns={name: column.summary.to_dict() for name, column in reference.profile.columns.items()},
+            notes=list(reference.notes),
+            packed=pack(reference),
+        )
+        evidence = {
+            "for": normal.cause if normal else "the monitor file",
+            "rows": reference.rows,
+            "span": reference.span,
+        }
+        audit.record(connection, monitor.name, audit.SPIA, "learned", f"reference {reference.id}", evidence)
+    return InForce(version.id, reference, reference.notes)
