@@ -66,7 +66,8 @@ def nannyml(reference: pd.DataFrame, current: pd.DataFrame) -> Answers:
         measure: {name: float(distances[name, method, "value"].iloc[0]) for name in numeric}
         for measure, method in (("ks", "kolmogorov_smirnov"), ("wasserstein", "wasserstein"))
     }
-    return answers | {"auc": float(auc.iloc[0])}
+    # From 10,000 rows on it estimates both distances from bins, so they are no longer the same measure.
+    return (answers if len(reference) < 10_000 else {}) | {"auc": float(auc.iloc[0])}
 
 
 def recipe(reference: pd.DataFrame, current: pd.DataFrame) -> Answers:

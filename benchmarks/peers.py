@@ -1,6 +1,6 @@
 """`monitoring.compare` beside Evidently, NannyML and plain SciPy with scikit-learn, on the same tables.
 
-python -m benchmarks.peers [--shape small]...
+python -m benchmarks.peers [--shape small]... [--peer evidently]...
 
 The first run installs the peers into environments of their own, under .venv-peers.
 """
@@ -72,13 +72,15 @@ def run(tool: str, python: Path, files: list[Path]) -> dict[str, Any]:
     return json.loads(output.splitlines()[-1])
 
 
-def largest_gap(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
-    """Relative, over the measures that both define alike."""
-    return max(
+def largest_gap(ours: dict[str, Any], theirs: list[dict[str, Any]]) -> float:
+    """Relative, over the measures that are defined alike. NaN if there are none."""
+    gaps = [
         abs(ours[measure][name] - value) / value
+        for answers in theirs
         for measure in ("ks", "wasserstein", "wasserstein_normed")
-        for name, value in theirs.get(measure, {}).items()
-    )
+        for name, value in answers.get(measure, {}).items()
+    ]
+    return max(gaps, default=np.nan)
 
 
 def table_row(shape: str, pythons: dict[str, Path]) -> tuple[list[str], bool]:
@@ -89,7 +91,7 @@ def table_row(shape: str, pythons: dict[str, Path]) -> tuple[list[str], bool]:
             table.to_parquet(file, index=False)
         runs = {tool: run(tool, python, files) for tool, python in pythons.items()}
     ours, *peers = runs.values()
-    gaps = {tool: largest_gap(ours["answers"], runs[tool]["answers"]) for tool in list(runs)[1:]}
+    gap = largest_gap(ours["answers"], [peer["answers"] for peer in peers])
     cells = [
         f"{shape}: {len(reference):,} / {len(current):,} × {reference.shape[1]:,}",
         *(f"{result['seconds']:.3g} s" for result in runs.values()),
@@ -97,21 +99,22 @@ def table_row(shape: str, pythons: dict[str, Path]) -> tuple[list[str], bool]:
         ", ".join(
             f"{result['answers']['auc']:.3f}" for result in runs.values() if "auc" in result["answers"]
         ),
-        ", ".join(f"{gap:.0e}" for gap in gaps.values()),
+        f"{gap:.0e}",
     ]
-    return cells, max(gaps.values()) < TOLERANCE
+    return cells, not gap > TOLERANCE
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--shape", action="append", choices=SHAPES, help="default: all")
-    shapes = parser.parse_args().shape or SHAPES
-    pythons = {tool: python_of(tool) for tool in WORK}
-    print(*(f"- {tool}: {work}" for tool, work in WORK.items()), "", sep="\n")
-    header = ["Reference / window × columns", *WORK, "Speed-up", "In CPU time", "AUCs", "Largest gaps"]
+    parser.add_argument("--peer", action="append", choices=[*PEERS, "recipe"], help="default: all")
+    options = parser.parse_args()
+    pythons = {tool: python_of(tool) for tool in ["spia", *(options.peer or WORK)]}
+    print(*(f"- {tool}: {WORK[tool]}" for tool in pythons), "", sep="\n")
+    header = ["Reference / window × columns", *pythons, "Speed-up", "In CPU time", "AUCs", "Largest gap"]
     print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
     disagreements = []
-    for shape in shapes:
+    for shape in options.shape or SHAPES:
         cells, agrees = table_row(shape, pythons)
         print("|", " | ".join(cells), "|", flush=True)
         disagreements += [] if agrees else [shape]

@@ -1,10 +1,8 @@
 """A categorical column: its profile in the reference, and one pass over it in a window."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from heapq import nsmallest
 from typing import Any, Self
 
 import numpy as np
@@ -119,8 +117,9 @@ def _facts(values: pa.ChunkedArray, tally: dict[str, int], sensitive: bool) -> d
 
 def _commonest(tally: dict[str, int], most: int) -> dict[str, int]:
     """Equal counts go by name, so that the order of the rows does not matter."""
-    ranked: Iterable[tuple[int, str]] = [(-rows, level) for level, rows in tally.items()]
-    return {level: -rows for rows, level in nsmallest(most, ranked)}
+    least = sorted(tally.values())[-most] if len(tally) > most else 0
+    contenders = sorted(level for level, rows in tally.items() if rows >= least)
+    return {level: tally[level] for level in sorted(contenders, key=tally.__getitem__, reverse=True)[:most]}
 
 
 def _shown(tally: dict[str, int], count: int) -> dict[str, float]:

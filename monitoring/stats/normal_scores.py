@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
-from monitoring.domain.arrays import Array, Floats
+from monitoring.domain.arrays import Array
 from monitoring.stats.row_sample import PooledRows
+from monitoring.stats.sorted_sample import run_edges
 from monitoring.stats.threads import map_columns
 
 
@@ -20,7 +21,7 @@ def half_ranks(rows: PooledRows) -> Array:
     def rank(line: int) -> None:
         values = np.fmax(rows.values[line], -np.inf)
         order = values.argsort()
-        sizes = _run_lengths(values.take(order))
+        sizes = np.diff(run_edges(values.take(order)))
         if len(sizes) == count:
             ranks[line][order] = untied
             return
@@ -40,10 +41,3 @@ def normal_scores(rows: PooledRows) -> Array:
 def normal_quantiles(ranks: Array) -> Array:
     halves = 2 * ranks.shape[1]
     return ndtri(np.arange(1, halves) / halves).astype(np.float32).take(ranks)
-
-
-def _run_lengths(ordered: Floats) -> Array:
-    starts = np.ones(len(ordered) + 1, bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:-1])
-    edges = starts.nonzero()[0]
-    return edges[1:] - edges[:-1]

@@ -66,10 +66,7 @@ class NumericProfile:
         status = Status.of(len(values), len(finite), malformed, self.summary.count)
         if status is not Status.OK:
             return NumericPass(ColumnResult(status=status, **facts), finite, _NOWHERE, _NOWHERE)
-        left, right = self.sample.locate(finite)
-        ks = self.sample.ks(left, right)
-        with np.errstate(over="ignore", invalid="ignore"):
-            wasserstein = self.sample.wasserstein(finite, left, right) if ks else 0.0
+        ks, wasserstein, left, right = self.sample.distances_to(finite)
         result = ColumnResult(
             status=status,
             ks=ks,

@@ -93,5 +93,7 @@ def _as_numbers(column: pa.ChunkedArray) -> Floats:
     if column.type == pa.float64():
         return column.to_numpy()
     coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-    hashes = [np.nan if level is None else crc32(level.encode()) for level in coded.dictionary.to_pylist()]
-    return np.array(hashes, np.float64).take(coded.indices.to_numpy())
+    levels = coded.dictionary.cast(pa.binary()).fill_null(b"").to_numpy(zero_copy_only=False)
+    hashes = np.fromiter(map(crc32, levels), np.float64, len(levels))
+    hashes[coded.dictionary.is_null().to_numpy(zero_copy_only=False)] = np.nan
+    return hashes.take(coded.indices.to_numpy())

@@ -1,6 +1,7 @@
 """Exact KS and Wasserstein distances to a sorted reference, at a cost that grows with the window alone."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,16 +10,21 @@ from monitoring.domain.arrays import Floats, Ints
 _SURE_DIGITS = 1e-5
 
 
+class Distances(NamedTuple):
+    ks: float
+    wasserstein: float
+    left: Ints
+    right: Ints
+
+
 @dataclass(eq=False)
 class SortedSample:
-    """Finite values in ascending order. The methods take a window's values in the same form.
+    """Finite values in ascending order.
 
     Examples
     --------
-    >>> reference, window = SortedSample(np.array([0.0, 1.0, 2.0, 3.0])), np.array([2.0, 5.0])
-    >>> left, right = reference.locate(window)
-    >>> reference.ks(left, right), reference.wasserstein(window, left, right)
-    (0.5, 2.0)
+    >>> SortedSample(np.array([0.0, 1.0, 2.0, 3.0])).distances_to(np.array([2.0, 5.0]))
+    Distances(ks=0.5, wasserstein=2.0, left=array([2, 4]), right=array([3, 4]))
     """
 
     values: Floats
@@ -42,40 +48,58 @@ class SortedSample:
         tied = (self.values.take(left, mode="clip") == window).any()
         return left, self.values.searchsorted(window, "right") if tied else left
 
-    def ks(self, left: Ints, right: Ints) -> float:
-        n, m = len(self), len(left)
-        steps = np.arange(0, n * m, n)
-        return int(max((left * m - steps).max(), (steps - right * m).max() + n)) / (n * m)
+    def ks(self, left: Ints, right: Ints, runs: Ints | None = None) -> float:
+        """From `locate` on an ascending window, or on its distinct values together with its `run_edges`."""
+        runs = np.arange(len(left) + 1) if runs is None else runs
+        n, m = len(self), int(runs[-1])
+        steps = runs * n
+        return int(max((left * m - steps[:-1]).max(), (steps[1:] - right * m).max())) / (n * m)
 
-    def wasserstein(self, window: Floats, left: Ints, right: Ints) -> float:
-        """The area between the two quantile functions.
+    def distances_to(self, window: Floats) -> Distances:
+        """The window is finite and ascending too. Each distinct value in it is looked up once."""
+        n, m, runs = len(self), len(window), run_edges(window)
+        distinct = window if len(runs) > m else window.take(runs[:-1])
+        left, right = self.locate(distinct)
+        ks = self.ks(left, right, runs)
+        with np.errstate(over="ignore", invalid="ignore"):
+            wasserstein = self._area_between(distinct, runs * n / m, left, right) / n if ks else 0.0
+            if ks and wasserstein < _SURE_DIGITS * (self._sums[0] + self._sums[-1]) / n:
+                wasserstein = self._wasserstein_step_by_step(window)
+        if distinct is not window:
+            sizes = runs[1:] - runs[:-1]
+            left, right = left.repeat(sizes), right.repeat(sizes)
+        return Distances(ks, wasserstein, left, right)
 
-        Each value of the window faces an equal stretch of the reference's ranks. Over that stretch the
-        reference lies first below the value, then at it, then above it; running sums give both areas.
+    def _area_between(self, distinct: Floats, cuts: Floats, left: Ints, right: Ints) -> float:
+        """The area between the two quantile functions, over the sample's ranks.
+
+        Each value of the window faces the ranks between two cuts. There the sample lies first below
+        the value, then at it, then above it; the running sums give both areas.
         """
-        n, m = len(self), len(window)
-        cuts = np.arange(0, n * (m + 1), n) / m
         start, end = cuts[:-1], cuts[1:]
         reaches = np.minimum(np.maximum(left, start), end)
         passes = reaches if right is left else np.minimum(np.maximum(right, start), end)
         to_cuts, to_reaches = self._area_to(cuts), self._area_to(reaches)
         to_passes = to_reaches if right is left else self._area_to(passes)
-        height = window - self._median
+        height = distinct - self._median
         below = height * (reaches - start) - (to_reaches - to_cuts[:-1])
         above = (to_cuts[1:] - to_passes) - height * (end - passes)
-        area = float((below + above).sum())
-        if area < _SURE_DIGITS * (self._sums[0] + self._sums[-1]):
-            return self._wasserstein_step_by_step(window)
-        return area / n
+        return float((below + above).sum())
+
+    def _area_to(self, ranks: Floats) -> Floats:
+        whole = ranks.astype(np.intp)
+        heights = self.values.take(whole, mode="clip") - self._median
+        return self._sums.take(whole) + (ranks - whole) * heights
 
     def _wasserstein_step_by_step(self, window: Floats) -> float:
-        """Slow, but free of cancellation: for a distance that is tiny beside the reference's spread."""
+        """Slow, but free of cancellation: for a distance that is tiny beside the sample's spread."""
         steps = np.union1d(self.values, window)
         before, after = (side.searchsorted(steps[:-1], "right") / len(side) for side in (self.values, window))
         return float((np.abs(after - before) * np.diff(steps)).sum())
 
-    def _area_to(self, ranks: Floats) -> Floats:
-        whole = ranks.astype(np.intp)
-        return self._sums.take(whole) + (ranks - whole) * (
-            self.values.take(whole, mode="clip") - self._median
-        )
+
+def run_edges(ordered: Floats) -> Ints:
+    """Where each run of equal values starts, and where the last one ends."""
+    starts = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:-1])
+    return starts.nonzero()[0]

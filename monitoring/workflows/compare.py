@@ -60,7 +60,8 @@ def compare(
     pair = pair_tables(reference, current, categorical=categorical, sensitive=sensitive, ignore=ignore)
     summaries, columns, findings = _compare_columns(pair)
     joint = [name for name, column in columns.items() if column.status in _PRESENT and name not in pair.times]
-    before, after = (RowSample.of(side.select(joint)) for side in (pair.reference, pair.current))
+    sides = pair.reference.select(joint), pair.current.select(joint)
+    before, after = map_columns(RowSample.of, sides, min(pair.reference_rows, pair.rows))
     classifier = classifier_test(before, after, permutations)
     discrepancy = mmd_test(before, after, MMD_PERMUTATIONS) if mmd else None
     findings = findings or dependence_findings(classifier, before, after)
