@@ -37,6 +37,14 @@ class Trouble(StrEnum):
     RELEASE = "release"
 
 
+class Peak(Record):
+    """An incident's gravest window."""
+
+    start: Moment
+    findings: tuple[Finding, ...]
+    diagnosis: Diagnosis | None = None
+
+
 class Incident(Record):
     """Its times, but for the silence, are on the log's clock: a replay finds the same ones."""
 
@@ -54,8 +62,9 @@ class Incident(Record):
     response: Response
     """The highest step of the pyramid so far."""
     findings: tuple[Finding, ...]
-    """Those of the newest window that had any."""
+    """Those of the newest window that had any; once it is resolved, those of its peak."""
     diagnosis: Diagnosis | None = None
+    peak: Peak | None = None
     troubles: dict[Trouble, Moment]
     """Each kind that it has shown, and since when."""
     broken_columns: tuple[str, ...] = ()
@@ -103,6 +112,11 @@ class Incident(Record):
 
     def is_silenced(self, now: datetime) -> bool:
         return self.silenced_until is not None and now < self.silenced_until
+
+    def resolved(self, at: datetime) -> Self:
+        """It is remembered by its peak, since its last windows show only an alarm dying down."""
+        telling = self.peak or self
+        return self.changed(resolved_at=at, findings=telling.findings, diagnosis=telling.diagnosis)
 
     def changed(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)

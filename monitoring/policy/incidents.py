@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from monitoring.domain.diagnosis import Cause, Diagnosis
 from monitoring.domain.findings import Finding, Response, Severity, Signal
-from monitoring.domain.incidents import Incident, Trouble, Verdict
+from monitoring.domain.incidents import Incident, Peak, Trouble, Verdict
 from monitoring.domain.results import WindowResult
 
 _TROUBLES = {
@@ -74,11 +74,15 @@ def add_window(incident: Incident, result: WindowResult) -> Incident:
     troubles = dict(incident.troubles)
     for finding in sorted(result.findings, key=lambda finding: finding.since or result.start):
         troubles.setdefault(trouble_of(finding), finding.since or result.start)
+    diagnosis, peak = _sharper(incident.diagnosis, result.diagnosis), incident.peak
+    if not peak or _gravity(result.findings) >= _gravity(peak.findings):
+        peak = Peak(start=result.start, findings=result.findings, diagnosis=diagnosis)
     return incident.changed(
         last_alarm_at=result.end,
         severity=Severity.CRITICAL if is_severe(result.findings) else incident.severity,
         findings=result.findings,
-        diagnosis=_sharper(incident.diagnosis, result.diagnosis),
+        diagnosis=diagnosis,
+        peak=peak,
         troubles=troubles,
         broken_columns=tuple(sorted({*incident.broken_columns, *_broken_columns(result.findings)})),
     )
@@ -102,6 +106,12 @@ def brings_news(incident: Incident, findings: Sequence[Finding]) -> bool:
 def has_recovered(incident: Incident, quiet: WindowResult, recover_after: timedelta) -> bool:
     """A window without rows is no sign of health."""
     return quiet.rows > 0 and quiet.end - incident.last_alarm_at >= recover_after
+
+
+def _gravity(findings: Sequence[Finding]) -> tuple[bool, bool, bool, int]:
+    troubles = {trouble_of(finding) for finding in findings}
+    alarms = sum(len(finding.statistics) for finding in findings)
+    return is_severe(findings), Trouble.DATA_FAULT in troubles, Trouble.LOSS in troubles, alarms
 
 
 def _sharper(older: Diagnosis | None, newer: Diagnosis | None) -> Diagnosis | None:

@@ -47,7 +47,7 @@ def climb(monitor: Monitor, standing: Standing, result: WindowResult) -> Step:
     incident = standing.incident
     if not (incident and has_recovered(incident, result, monitor.incidents.recover_after)):
         return Step(result, (), standing)
-    ended = incident.changed(resolved_at=result.end)
+    ended = incident.resolved(result.end)
     fault_ended_at = ended.last_alarm_at if ended.is_data_fault else standing.fault_ended_at
     return Step(result, (Change(ended, Event.RECOVERED),), Standing(None, fault_ended_at))
 
@@ -56,7 +56,7 @@ def _alarming(monitor: Monitor, standing: Standing, result: WindowResult) -> Ste
     before, changes = standing.incident, []
     news = before is not None and brings_news(before, result.findings)
     if before and news and before.verdict in (Verdict.FALSE_ALARM, Verdict.CONCEPT_SHIFT):
-        changes.append(Change(before.changed(resolved_at=result.start), Event.REPLACED))
+        changes.append(Change(before.resolved(result.start), Event.REPLACED))
         before = None
 
     incident = add_window(before, result) if before else open_incident(result)

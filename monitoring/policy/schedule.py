@@ -47,7 +47,7 @@ def windows_in(monitor: Monitor, span: Span) -> list[Span]:
 
 def due_windows(monitor: Monitor, measured_until: datetime | None, last: Span) -> list[Span]:
     """Every window that has yet to be measured, through `last`."""
-    known = [monitor.first_window and monitor.first_window.start, measured_until]
+    known = [monitor.first_window.start if monitor.first_window else None, measured_until]
     start = max(filter(None, known), default=last.start)
     if start > last.start:
         return []

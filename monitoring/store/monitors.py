@@ -33,11 +33,12 @@ _SELECT = select(*(monitors.c[field.name] for field in fields(MonitorRow)))
 
 
 def register(connection: Connection, monitor: Monitor, now: datetime) -> MonitorRow:
-    """Create or refresh the monitor's row, and lock it. A new one is stale until it has judged a window."""
+    """Create or refresh the monitor's row, and lock it."""
     settings = {
         "timezone": monitor.timezone.key,
         "window": monitor.window,
         "sensitive": list(monitor.columns.sensitive),
+        "retired": False,
     }
     upsert = (
         insert(monitors)
@@ -64,4 +65,5 @@ def zones(connection: Connection) -> dict[str, ZoneInfo]:
 
 
 def list_monitors(connection: Connection) -> list[MonitorRow]:
-    return [MonitorRow(*row) for row in connection.execute(_SELECT.order_by(monitors.c.name))]
+    """Those that are not retired."""
+    return [MonitorRow(*row) for row in connection.execute(_SELECT.where(~monitors.c.retired))]

@@ -43,12 +43,21 @@ def silence(engine: Engine, incident_id: int, until: datetime, actor: str, note:
 def silence_monitor(engine: Engine, monitor: str, until: datetime, actor: str, note: str = "") -> None:
     """Send nothing about this monitor's incidents or failures before `until`. It goes on judging."""
     with engine.begin() as connection:
-        if not monitors.lock(connection, monitor):
-            raise InputError(f"no monitor named {monitor!r} has run yet; `spia status` lists them")
+        _lock_known(connection, monitor)
         monitors.change(connection, monitor, silenced_until=until)
         audit.record(
             connection, monitor, actor, "silenced", "monitor", {"until": until, "note": _checked(note)}
         )
+
+
+def retire_monitor(engine: Engine, monitor: str, actor: str, note: str = "") -> None:
+    """Take a monitor out of the status until it runs again, and end its open incident. Its history stays."""
+    with engine.begin() as connection:
+        _lock_known(connection, monitor)
+        if incident := incidents.open_incident(connection, monitor):
+            close(connection, incident, actor, note)
+        monitors.change(connection, monitor, retired=True)
+        audit.record(connection, monitor, actor, "retired", "monitor", {"note": _checked(note)})
 
 
 def resolve(engine: Engine, incident_id: int, actor: str, note: str = "") -> Incident:
@@ -99,10 +108,16 @@ def close(connection: Connection, incident: Incident, actor: str, note: str) -> 
     assert row
     assert row.watermark
     incident = amend(connection, incident, actor, "resolved", note, resolved_at=row.watermark)
+    incident = incidents.save(connection, incident.resolved(row.watermark))
     if not row.is_silenced(datetime.now(UTC)):
         message = wording.incident_news(incident, "resolved", row.watermark, ZoneInfo(row.timezone))
         outbox.queue(connection, incident.monitor, message)
     return incident
+
+
+def _lock_known(connection: Connection, monitor: str) -> None:
+    if not monitors.lock(connection, monitor):
+        raise InputError(f"no monitor named {monitor!r} has run yet; `spia status` lists them")
 
 
 def _require_open(incident: Incident) -> None:

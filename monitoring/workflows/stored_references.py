@@ -90,4 +90,4 @@ def _learn(
             "span": reference.span,
         }
         audit.record(connection, monitor.name, audit.SPIA, "learned", f"reference {reference.id}", evidence)
-    return InForce(version.id, reference, reference.notes)
+    return InForce(version.id, reference)

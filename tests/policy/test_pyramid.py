@@ -56,6 +56,15 @@ def test_finding_that_comes_and_goes_is_one_incident():
     assert events(steps) == [(0, "opened")]
 
 
+def test_resolved_incident_is_remembered_by_its_peak():
+    echo = finding("distribution", "amount")
+
+    steps = walk([[UNIT_BUG], [echo], [], [], []])
+
+    assert steps[1].standing.incident.findings == (echo,)
+    assert steps[-1].changes[0].incident.findings == (UNIT_BUG,)
+
+
 def test_windows_without_rows_are_no_recovery():
     standing = walk([[DRIFT]])[0].standing
 

@@ -10,8 +10,10 @@ from monitoring.cli.options import (
     End,
     Json,
     MonitorArgument,
+    Note,
     OptionalMonitor,
     Start,
+    actor,
     monitor_name,
     open_monitor,
     resolve_connection,
@@ -131,3 +133,20 @@ def status(monitor: OptionalMonitor = None, as_json: Json = False) -> None:
             output.print_json(each)
     else:
         results.show_statuses(found)
+
+
+@app.command()
+def retire(monitor: MonitorArgument, note: Note = "") -> None:
+    """Stop showing a monitor as stale once its file is gone. Its history stays, and a run brings it back.
+
+    Example: spia retire old_fraud --note "the model is switched off"
+    """
+    from monitoring.cli import output
+    from monitoring.store.database import connect
+    from monitoring.workflows.incidents import retire_monitor
+
+    engine = connect()
+    with engine.connect() as connection:
+        name = monitor_name(connection, monitor)
+    retire_monitor(engine, name, actor(), note)
+    output.say(f"{name} is retired. Remove its file from SPIA_MONITORS, or the next run brings it back.")

@@ -30,6 +30,7 @@ incidents = Table(
     Column("response", Text, nullable=False),
     Column("findings", JSONB, nullable=False),
     Column("diagnosis", JSONB(none_as_null=True)),
+    Column("peak", JSONB(none_as_null=True)),
     Column("troubles", JSONB, nullable=False),
     Column("broken_columns", JSONB, nullable=False),
     Column("acknowledged_by", Text),

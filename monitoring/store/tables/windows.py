@@ -37,6 +37,7 @@ monitors = Table(
     Column("silenced_until", TIMESTAMP(timezone=True)),
     Column("future_rows", BigInteger, nullable=False, server_default="0"),
     Column("source_checked", Boolean, nullable=False, server_default=false()),
+    Column("retired", Boolean, nullable=False, server_default=false()),
     # The next window starts its sums from zero.
     Column("restart", Boolean, nullable=False, server_default=false()),
 )

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("silenced_until", TIME),
         sa.Column("future_rows", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("source_checked", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("retired", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("restart", sa.Boolean, nullable=False, server_default=sa.false()),
         schema="spia",
     )

@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("response", sa.Text, nullable=False),
         sa.Column("findings", JSONB, nullable=False),
         sa.Column("diagnosis", JSONB),
+        sa.Column("peak", JSONB),
         sa.Column("troubles", JSONB, nullable=False),
         sa.Column("broken_columns", JSONB, nullable=False),
         sa.Column("acknowledged_by", sa.Text),
