@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from http.client import HTTPException
 from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -12,8 +12,19 @@ from monitoring.domain.errors import InputError, UnavailableError
 from monitoring.domain.findings import Severity
 from monitoring.domain.messages import Message
 
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
 _TIMEOUT_SECONDS = 10
 _LONGEST_TITLE = 200
+
+
+def service_of(address: str) -> "NotifyBase":
+    from apprise import Apprise
+
+    if not (service := Apprise.instantiate(address)):
+        raise InputError("it is not an address that Apprise knows, such as slack://... or json://host/path")
+    return service
 
 
 def send(address: str, monitor: str, message: Message, link: str) -> None:
@@ -21,8 +32,7 @@ def send(address: str, monitor: str, message: Message, link: str) -> None:
     from apprise import Apprise, NotifyFormat, NotifyType
     from apprise.plugins.pagerduty import NotifyPagerDuty, PagerDutyAction
 
-    if not (service := Apprise.instantiate(address)):
-        raise InputError("it is not an address that Apprise knows, such as slack://... or json://host/path")
+    service = service_of(address)
     if isinstance(service, NotifyPagerDuty):
         # Left to itself it would page for good news too.
         service.action, service.dedup = PagerDutyAction.MAP, f"spia/{monitor}/{message.topic or message.key}"
@@ -41,10 +51,14 @@ def send(address: str, monitor: str, message: Message, link: str) -> None:
         raise UnavailableError(f"{service.service_name} could not be reached, or refused the message")
 
 
-def call(url: str, payload: Mapping[str, Any] | None = None) -> None:
-    """A plain GET, or a POST of `payload` as JSON."""
+def require_http(url: str) -> None:
     if not url.lower().startswith(("http://", "https://")):
         raise InputError("the address must start with http:// or https://")
+
+
+def call(url: str, payload: Mapping[str, Any] | None = None) -> None:
+    """A plain GET, or a POST of `payload` as JSON."""
+    require_http(url)
     body = None if payload is None else json.dumps(payload).encode()
     try:
         urlopen(Request(url, body, {"Content-Type": "application/json"}), timeout=_TIMEOUT_SECONDS).close()
