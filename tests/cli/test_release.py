@@ -49,7 +49,6 @@ def test_a_release_and_its_rollback_need_no_airflow(shop, webhook):
 
 
 def test_a_rollback_needs_no_monitor_file(shop, tmp_path):
-    spia("release", "start", "shop", "v2")
     spia("release", "promote", "shop", "v2")
     (tmp_path / "shop.yaml").write_text("[broken")
 

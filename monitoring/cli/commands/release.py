@@ -132,12 +132,24 @@ def promote(
     monitor: MonitorArgument, version: Annotated[str, _VERSION], note: Note = "", as_json: Json = False
 ) -> None:
     """Make a version the champion at once, with no gate: the first one, or an emergency fix."""
-    from monitoring.sources.monitor_files import load_monitor
-    from monitoring.store.database import connect
-    from monitoring.workflows.releases import starting
+    from datetime import UTC, datetime
 
-    loaded, engine = load_monitor(monitor), connect()
-    _report(engine, starting.promote(engine, loaded, version, actor(), note), as_json, loaded)
+    from monitoring.store.database import connect
+    from monitoring.store.releases import find_route
+    from monitoring.workflows.releases import starting
+    from monitoring.workflows.releases.advancing import advance_release
+
+    with open_monitor(monitor) as (loaded, log):
+        engine = connect()
+        release = starting.start_release(engine, loaded, version, actor(), note)
+        with engine.connect() as connection:
+            route = find_route(connection, loaded.name)
+        # Planning finds in the log what serves today, which a rollback would bring back.
+        if not route:
+            release = advance_release(engine, loaded, log, release.id, datetime.now(UTC))
+    if release.is_open:
+        release = starting.promote(engine, loaded, version, actor(), note)
+    _report(engine, release, as_json, loaded)
 
 
 @app.command(epilog='Example: spia rollback card_fraud --note "declines too many cards"')

@@ -113,7 +113,7 @@ def _judge(
         if growth and served:
             growth = max(growth, duration / served)
         lack = outlook(growth, requests, "requests", served)
-        return Outcome.WAIT, f"{requests:,} requests cannot rule out harm to {' and '.join(doubts)}; {lack}"
+        return Outcome.WAIT, f"too few requests ({requests:,}) to clear {' and '.join(doubts)}; {lack}"
     if requests < FEWEST_REQUESTS:
         return Outcome.WAIT, outlook(FEWEST_REQUESTS / requests, requests, "requests", served)
     if served < duration:

@@ -37,5 +37,5 @@ def outlook(growth: float | None, count: int, things: str, elapsed: timedelta | 
     if growth is None:
         return f"no likely number of further {things} would settle it"
     more = max(1.0, float(f"{(growth - 1) * count:.2g}"))
-    pace = f"some {roughly(elapsed * (growth - 1))}" if elapsed else f"{growth - 1:,.2f} times as long again"
+    pace = f"some {roughly(elapsed * (growth - 1))}" if elapsed else f"{growth - 1:,.1f} times as long again"
     return f"needs about {more:,.0f} more {things}, {pace} at this pace"

@@ -55,7 +55,9 @@ def confirm_routing(engine: Engine, monitor: Monitor, log: Log, now: datetime) -
 def _judge(route: Route, rows: Rows, overdue: bool) -> GateResult:
     versions = [None] * len(rows) if rows.model_version is None else rows.model_version.to_pylist()
     strays = [name for version in versions if (name := version or UNVERSIONED) not in serving(route)]
-    if strays:
+    if strays and rows.model_version is None:
+        doubt = "without columns.model_version the log cannot show it"
+    elif strays:
         stray, count = Counter(strays).most_common(1)[0]
         doubt = f"{stray} still served {count} of the newest {len(rows)} requests"
     elif len(rows) < (1 if overdue else _SAMPLE):

@@ -125,8 +125,9 @@ def _answers(rows: Rows, target: Target, version: str, scored: list[pa.Table], s
     decision, score = np.full((2, len(rows)), np.nan)
     for part in scored:
         at = part["at"].to_numpy()
-        decision[at] = target.encode(part["prediction"].cast(pa.string()))
         score[at] = part["score"].to_numpy()
+        is_value = target.task is Task.REGRESSION
+        decision[at] = score[at] if is_value else target.encode(part["prediction"].cast(pa.string()))
     source = np.where(own, np.arange(len(rows)), -1)
     if rows.id is not None and (shadows := np.flatnonzero(own & _is_shadow(rows))).size:
         twin = pc.index_in(rows.id, rows.id.take(shadows), skip_nulls=True).fill_null(-1).to_numpy()

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Engine
 
+from monitoring.domain.errors import SpiaError
 from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.domain.gates import Arm, GateResult, Outcome, ShadowResult
 from monitoring.domain.releases import Release
@@ -60,7 +61,10 @@ def watch_release(
     release = promotions[-1]
     result = _service_harm(monitor, log, release, window)
     if result.outcome is not Outcome.FAIL and not data_fault:
-        result = _worse_answers(engine, monitor, log, release, window, now) or result
+        try:
+            result = _worse_answers(engine, monitor, log, release, window, now) or result
+        except SpiaError as error:  # A model file that no longer loads must not stop the monitor.
+            result = GateResult(outcome=Outcome.WAIT, reason=f"could not compare the answers: {error}")
     with locked_release(engine, release.id) as (connection, current):
         if current.stage is not release.stage:
             return None

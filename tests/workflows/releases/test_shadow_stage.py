@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from monitoring.workflows.registry import add_external, add_model
 from monitoring.workflows.releases.deciding import approve
@@ -44,6 +44,35 @@ def test_a_champion_that_did_not_serve_the_rows_is_scored_from_its_file(shop):
     release = shop.look()
 
     assert (release.champion, release.stage) == ("sharp", "failed")
+
+
+@pytest.mark.parametrize(
+    ("task", "learner", "truth"),
+    [
+        ("regression", LinearRegression(), lambda amount: 3 * amount),
+        (
+            "multiclass",
+            LogisticRegression(),
+            lambda amount: np.array(["a", "b", "c"])[np.digitize(amount, [-1, 1])],
+        ),
+    ],
+)
+def test_other_tasks_go_through_shadow_and_are_held_to_it(shop_with, task, learner, truth):
+    shop = shop_with(columns={"score": None}, labels={"task": task}, release={"approval": False})
+    start, amount = shop.now, np.linspace(-3, 3, 200)
+
+    def relabel(log):
+        seen = (log.amount + shop.random.normal(size=len(log))).where(log.model_version == "v1", 3)
+        return log.assign(label=truth(log.amount), prediction=truth(seen))
+
+    shop.serve(change=relabel)
+    learner.fit(pd.DataFrame({"amount": amount}), truth(amount))
+    add_model(shop.engine, shop.monitor, learner, "v2", "ada", trained_until=start)
+    shop.versions["v2"] = shop.versions["v1"]
+    shop.look()
+
+    assert shop.look().stage == "canary"
+    assert shop.step(change=relabel).reason.endswith("in shadow")
 
 
 def test_a_worse_challenger_never_serves(shop):
