@@ -48,8 +48,8 @@ class Peaks:
         """The statistics that were read, each with its peak. The longest in alarm come first."""
         sums = np.nan_to_num(self._points[:, :, _CUSUM])
         peaks, alarming = sums.max(axis=1), (sums >= 1).sum(axis=1)
-        was_read, keys = np.isfinite(self._points[:, :, 0]).any(axis=1), list(self._places)
-        return [(keys[row], float(peaks[row])) for row in np.lexsort((-peaks, -alarming)) if was_read[row]]
+        readings, keys = np.isfinite(self._points[:, :, 0]).sum(axis=1), list(self._places)
+        return [(keys[row], float(peaks[row])) for row in np.lexsort((-peaks, -alarming)) if readings[row]]
 
     def charts(self, ranked: Iterable[tuple[Key, float]], findings: Sequence[Finding]) -> list[ControlChart]:
         """`findings` give the change points."""

@@ -18,6 +18,7 @@ _NAMES = {
     "ks": "KS",
     "mae": "MAE",
     "mmd": "MMD",
+    "p99_ms": "p99, ms",
     "psi": "PSI",
     "r2": "R²",
     "rmse": "RMSE",

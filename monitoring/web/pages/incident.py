@@ -1,0 +1,124 @@
+"""An incident: what changed, since when, whether it hurts, and what to do."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from monitoring.domain.findings import Finding
+from monitoring.domain.incidents import Incident, Peak, Trouble, Verdict
+from monitoring.domain.readings import Key
+from monitoring.domain.windows import Span
+from monitoring.policy.incidents import trouble_of
+from monitoring.store import dashboard, releases, windows
+from monitoring.web.distributions import ranked
+from monitoring.web.history import marked_period, read_history, read_peaks
+from monitoring.web.levels import LABELLED, History
+from monitoring.web.pages.model import MOST_WINDOWS, header
+from monitoring.web.visits import CurrentVisit
+from monitoring.web.wording import count
+
+router = APIRouter()
+_WINDOWS_BEFORE, _WINDOWS_AFTER = 48, 12
+_MOST_SIGNALS = 8
+_HARMS = {
+    Trouble.RELEASE: "Yes: the new version is worse",
+    Trouble.LOSS: "Yes: quality has dropped",
+    Trouble.ERRORS: "Yes: requests are failing",
+    Trouble.LATENCY: "Yes: answers are slower",
+    Trouble.TRAFFIC: "Maybe: traffic is not as usual",
+    Trouble.DATA_FAULT: "Probably: it is scoring bad data",
+}
+
+
+class Harm(NamedTuple):
+    answer: str
+    evidence: str
+
+
+@router.get("/incidents/{number}")
+def incident_page(visit: CurrentVisit, number: int) -> Response:
+    incident = visit.incident(number)
+    name = incident.monitor
+    with visit.engine.connect() as connection:
+        clock, context = header(visit, connection, name)
+        span = _surroundings(incident, clock)
+        period, history = (
+            marked_period(connection, name, clock, span, [incident]),
+            read_history(connection, name, span),
+        )
+        peak = _telling_window(incident, clock)
+        peaks = read_peaks(connection, name, period, history, peak.findings[0].column)
+        window = windows.read_result(connection, name, peak.start)
+        reference = dashboard.reference_columns(connection, name, peak.start)
+        events = dashboard.timeline(connection, name, incident.subject)
+        route = releases.find_route(connection, name)
+    return visit.page(
+        "incident",
+        **context,
+        incident=incident,
+        peak=peak,
+        harm=_harm(incident, history),
+        window=window,
+        columns=ranked(reference, window.columns, peak.findings) if window and window.rows else [],
+        signals=peaks.charts(_behind(peak.findings, peaks.ranked()), peak.findings),
+        events=events,
+        verdicts=list(Verdict),
+        route=route,
+        may_act=visit.visitor.may_act(name),
+    )
+
+
+def _telling_window(incident: Incident, clock: dashboard.Clock) -> Peak:
+    """The gravest, since the last may show only an alarm dying down; unless the trouble has moved on."""
+    if incident.peak and incident.peak.findings[0].column == incident.findings[0].column:
+        return incident.peak
+    return Peak(
+        start=incident.last_alarm_at - clock.window, findings=incident.findings, diagnosis=incident.diagnosis
+    )
+
+
+def _surroundings(incident: Incident, clock: dashboard.Clock) -> Span:
+    newest = clock.history.end if clock.history else incident.last_alarm_at
+    end = min(incident.last_alarm_at + _WINDOWS_AFTER * clock.window, newest)
+    start = max(incident.since - _WINDOWS_BEFORE * clock.window, end - MOST_WINDOWS * clock.window)
+    return Span(max(start, clock.history.start) if clock.history else start, end)
+
+
+def _harm(incident: Incident, history: History) -> Harm:
+    """Without labels, no sign of harm is not a sign of none."""
+    since = (history.starts >= incident.since.timestamp()) & (
+        history.starts < incident.last_alarm_at.timestamp()
+    )
+    labelled = int(np.nansum(history.figures[LABELLED][since]))
+    labels = (
+        f"{count(labelled, 'row')} since the change have a label."
+        if labelled
+        else "No row since the change has a label."
+    )
+    for trouble, answer in _HARMS.items():
+        if trouble in incident.troubles:
+            shown = [
+                one.message
+                for one in incident.findings[1:]
+                if trouble_of(one) is trouble is not Trouble.DATA_FAULT
+            ]
+            return Harm(answer, shown[0] if shown else labels)
+    return Harm("No loss seen so far" if labelled else "Not known yet", labels)
+
+
+def _behind(findings: Sequence[Finding], statistics: Sequence[tuple[Key, float]]) -> list[tuple[Key, float]]:
+    """The strongest statistic behind each finding."""
+    strongest = (
+        next(
+            (
+                one
+                for one in statistics
+                if one[0].statistic in finding.statistics and finding.column in (None, one[0].column)
+            ),
+            None,
+        )
+        for finding in findings[:_MOST_SIGNALS]
+    )
+    return list(dict.fromkeys(filter(None, strongest)))

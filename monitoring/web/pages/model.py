@@ -1,0 +1,120 @@
+"""One model over a chosen period, and the list of its incidents."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy import Connection
+
+from monitoring.domain.errors import InputError
+from monitoring.domain.settings.base import format_duration, parse_duration
+from monitoring.domain.windows import Span, in_utc
+from monitoring.sources.monitor_files import load_monitors
+from monitoring.store import dashboard, incidents, registry, windows
+from monitoring.web import levels
+from monitoring.web.history import marked_period, read_history, read_peaks
+from monitoring.web.visits import CurrentVisit, Visit
+from monitoring.workflows.status import Health, MonitorStatus, statuses
+
+router = APIRouter()
+MOST_WINDOWS = 12_000
+_PERIODS = ("24h", "7d", "30d", "90d", "365d")
+_INCIDENTS_LISTED = 200
+_MOST_SIGNALS = 40
+
+
+@router.get("/monitors/{name}")
+def model(
+    visit: CurrentVisit,
+    name: str,
+    period: str | None = None,
+    until: Annotated[date | None, Query(ge=date(1971, 1, 1), le=date(9000, 1, 1))] = None,
+    column: str | None = None,
+) -> Response:
+    """An empty `column` chooses the signals that belong to no feature."""
+    with visit.engine.connect() as connection:
+        clock, context = header(visit, connection, name)
+        period = period or ("90d" if clock.window >= timedelta(days=1) else "7d")
+        span = _span(clock, parse_duration(period), until)
+        view = _view(connection, name, clock, span, column) if span else None
+    periods = [one for one in _PERIODS if 2 <= parse_duration(one) / clock.window <= MOST_WINDOWS]
+    return visit.page("model", **context, view=view, period=period, periods=periods, until=until)
+
+
+@router.get("/monitors/{name}/incidents")
+def incident_list(visit: CurrentVisit, name: str) -> Response:
+    with visit.engine.connect() as connection:
+        _, context = header(visit, connection, name)
+        newest_first = incidents.list_incidents(connection, name)[::-1]
+    return visit.page(
+        "incidents", **context, incidents=newest_first[:_INCIDENTS_LISTED], total=len(newest_first)
+    )
+
+
+def header(visit: Visit, connection: Connection, name: str) -> tuple[dashboard.Clock, dict[str, Any]]:
+    """What the top of each of a monitor's pages shows."""
+    clock = visit.clock(connection, name)
+    known = statuses(connection, visit.now, None if clock.history else load_monitors())
+    if not (status := next((status for status in known if status.monitor == name), None)):
+        if not registry.list_versions(connection, name):
+            raise visit.unseen()
+        status = MonitorStatus(monitor=name, health=Health.NEVER_RUN)
+    return clock, {"status": status, "zone": clock.zone}
+
+
+def _span(clock: dashboard.Clock, length: timedelta, until: date | None) -> Span | None:
+    """The part of the period that has results. It ends with the day `until`, or with the newest window."""
+    if length > MOST_WINDOWS * clock.window:
+        longest = format_duration(MOST_WINDOWS * clock.window)
+        raise InputError(f"a page shows at most {MOST_WINDOWS:,} windows; choose a period of up to {longest}")
+    if not clock.history:
+        return None
+    end = clock.history.end
+    if until:
+        end = min(end, in_utc(datetime.combine(until + timedelta(days=1), time()), clock.zone))
+    start = max(end - length, clock.history.start)
+    return Span(start, end) if start < end else None
+
+
+def _view(
+    connection: Connection, name: str, clock: dashboard.Clock, span: Span, column: str | None
+) -> dict[str, Any]:
+    during = [
+        incident
+        for incident in incidents.list_incidents(connection, name)
+        if incident.since < span.end and span.start < incident.last_alarm_at
+    ]
+    period, history = (
+        marked_period(connection, name, clock, span, during),
+        read_history(connection, name, span),
+    )
+    drawn = levels.draw(history, period)
+    findings = [finding for incident in reversed(during) for finding in incident.findings]
+    if column is None and findings:
+        column = findings[0].column
+    column = column if column in history.features else None
+    peaks = read_peaks(connection, name, period, history, column)
+    features = set(history.features)
+    its = [
+        (key, peak)
+        for key, peak in peaks.ranked()
+        if (key.column if key.column in features else None) == column
+    ]
+    last = dashboard.window_before(connection, name, span.end)
+    segments = dashboard.segments(connection, name, span)
+    return {
+        "period": period,
+        "levels": drawn,
+        "column": column,
+        "signals": peaks.charts(its[:_MOST_SIGNALS], findings),
+        "last": windows.read_result(connection, name, last) if last else None,
+        "segments": segments,
+        "measures": [
+            one
+            for one in dashboard.SEGMENT_MEASURES
+            if any(getattr(row, one) is not None for row in segments)
+        ],
+        "segment_windows": dashboard.SEGMENT_WINDOWS
+        if len(history.starts) > dashboard.SEGMENT_WINDOWS
+        else None,
+    }
