@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+import psycopg2
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import ArgumentError, OperationalError, ProgrammingError
+from sqlalchemy.exc import ArgumentError
 
 from monitoring.domain.environment import database_url
 from monitoring.domain.errors import InputError, RefusedError, UnavailableError
@@ -15,6 +16,8 @@ from monitoring.store.tables import SCHEMA
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _CONNECT_SECONDS = "10"
+# Read-only, no privilege, deadlock, out of resources, cancelled or shutting down.
+_REFUSALS = ("25006", "42501", "40P01", "53", "57")
 
 
 def connect(url: str | None = None) -> Engine:
@@ -53,14 +56,18 @@ def _to_json(value: Any) -> str:
 
 
 def _explain_outage(context: ExceptionContext) -> None:
-    failed_to_connect = context.connection is None and isinstance(
-        context.sqlalchemy_exception, OperationalError
-    )
-    lost = context.is_disconnect and isinstance(context.original_exception, Exception)
-    if (failed_to_connect or lost) and not context.is_pre_ping:
-        cause = str(context.original_exception).strip().partition("\n")[0]
+    error = context.original_exception
+    if context.is_pre_ping or not isinstance(error, psycopg2.Error):
+        return
+    cause = str(error).strip().partition("\n")[0]
+    if context.connection is None or context.is_disconnect:
         raise UnavailableError(
             f"cannot reach Spia's database ({cause}); check that it runs, and check SPIA_DATABASE_URL"
+        )
+    if (error.pgcode or "").startswith(_REFUSALS):
+        raise UnavailableError(
+            f"Spia's database refused the work ({cause}); it needs a server that it can write to, "
+            f"and a role that owns the schema {SCHEMA} or may create it"
         )
 
 
@@ -88,13 +95,7 @@ def _migrate(connection: Connection) -> None:
         )
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    try:
-        # IF NOT EXISTS would ask for the right to create schemas even where an administrator has made it.
-        if not connection.dialect.has_schema(connection, SCHEMA):
-            connection.execute(text(f"CREATE SCHEMA {SCHEMA}"))
-        command.upgrade(config, "head")
-    except ProgrammingError as error:
-        cause = str(error.orig).partition("\n")[0]
-        raise UnavailableError(
-            f"cannot set up the schema {SCHEMA!r} ({cause}); use a role that owns it or may create it"
-        ) from error
+    # IF NOT EXISTS would ask for the right to create schemas even where an administrator has made it.
+    if not connection.dialect.has_schema(connection, SCHEMA):
+        connection.execute(text(f"CREATE SCHEMA {SCHEMA}"))
+    command.upgrade(config, "head")

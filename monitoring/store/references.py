@@ -1,7 +1,7 @@
 """The versions of a monitor's reference, and the new normals that call for another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
@@ -18,11 +18,14 @@ from monitoring.store.tables.windows import new_normals, references
 class ReferenceVersion:
     id: int
     key: str
+    section: str
     new_normal_id: int | None
     as_of: datetime
+    start: datetime | None
+    end: datetime | None
 
 
-_VERSION = (references.c.id, references.c.key, references.c.new_normal_id, references.c.as_of)
+_VERSION = [references.c[field.name] for field in fields(ReferenceVersion)]
 
 
 def in_force(connection: Connection, monitor: str) -> ReferenceVersion | None:

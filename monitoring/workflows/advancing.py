@@ -12,7 +12,7 @@ from monitoring.domain.errors import RefusedError
 from monitoring.domain.findings import Response
 from monitoring.domain.results import WindowResult
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.domain.windows import Span
+from monitoring.domain.windows import EPOCH, Span
 from monitoring.policy.incidents import Change
 from monitoring.policy.normals import hold_back
 from monitoring.policy.pyramid import Standing, climb
@@ -41,21 +41,23 @@ def advance(engine: Engine, monitor: Monitor, window: Span, now: datetime) -> Ou
         judged, changes = _judge_staged(connection, monitor, row.watermark, window.end)
         if not (result := windows.read_result(connection, monitor.name, window.start)):
             raise RefusedError(f"the window {window} has not been measured; run it again from the start")
-        newest = bool(judged) or row.watermark == result.end
+        watermark = judged[-1].end if judged else row.watermark
+        newest = watermark == result.end
         if newest:
             clear_failure(connection, monitor, row)
         if not judged:
             return Outcome(result, newest, retraining_requested=False)
-        monitors.change(
-            connection, monitor.name, watermark=result.end, stale_at=stale_at(monitor, result.end)
-        )
+        _move_watermark(connection, monitor, judged[-1])
         announce(connection, monitor, row, changes, judged, now)
-        if monitor.keep_details is not None:
-            # The newest measurement holds the state that the next window starts from.
-            measurements.forget_before(
-                connection, monitor.name, min(result.start, result.end - monitor.keep_details)
-            )
-        return Outcome(result, newest, _act(connection, monitor, result, now))
+        return Outcome(result, newest, newest and _act(connection, monitor, result, now))
+
+
+def _move_watermark(connection: Connection, monitor: Monitor, last: Span) -> None:
+    monitors.change(connection, monitor.name, watermark=last.end, stale_at=stale_at(monitor, last.end))
+    if monitor.keep_details is not None:
+        # The last measurement holds the state that the next window starts from.
+        kept = min(max(monitor.keep_details, last.length), last.end - EPOCH)
+        measurements.forget_before(connection, monitor.name, last.end - kept)
 
 
 def _judge_staged(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import Engine
@@ -32,8 +33,13 @@ def reference_in_force(
         version = references.in_force(connection, monitor.name)
         normals = references.standing_normals(connection, monitor.name)
         incident = incidents.open_incident(connection, monitor.name)
-    if not version or version.key != reference_key(monitor):
-        return _learn(engine, monitor, log, as_of, progress)
+    learn = partial(_learn, engine, monitor, log, progress)
+    if not version or version.section != _section(monitor):
+        return learn(as_of, overrules_normals=True)
+    if version.key != reference_key(monitor):
+        normal = next((normal for normal in normals if normal.id == version.new_normal_id), None)
+        span = Span(version.start, version.end) if normal and version.start and version.end else None
+        return learn(version.as_of, normal, span)
 
     warnings = []
     # A reference learned now would take whatever is alarming for normal.
@@ -42,7 +48,7 @@ def reference_in_force(
         learned_at = version.as_of if version.new_normal_id == normal.id else None
         if span := span_to_learn(monitor, normal, learned_at, as_of):
             try:
-                return _learn(engine, monitor, log, as_of, progress, normal, span)
+                return learn(as_of, normal, span)
             except InputError as error:
                 warnings.append(
                     f"the old reference stays, since none could be learned for {normal.cause}: {error}"
@@ -53,27 +59,34 @@ def reference_in_force(
         )
 
 
+def _section(monitor: Monitor) -> str:
+    """Whoever changes this has chosen a reference by hand, which outranks every new normal before it."""
+    return monitor.reference.model_dump_json(exclude={"exclude"}, exclude_defaults=True)
+
+
 def _learn(
     engine: Engine,
     monitor: Monitor,
     log: Log,
-    as_of: datetime,
     progress: Progress,
+    as_of: datetime,
     normal: NewNormal | None = None,
     span: Span | None = None,
+    *,
+    overrules_normals: bool = False,
 ) -> InForce:
     with engine.connect() as connection:
         quarantined = incidents.quarantined(connection, monitor.name)
     reference = learn_reference(monitor, log, span, quarantined, progress)
     with engine.begin() as connection:
-        if not normal:
-            # The monitor file has the last word.
+        if overrules_normals:
             references.withdraw(connection, monitor.name)
         version = references.add(
             connection,
             monitor.name,
             name=reference.id,
             key=reference_key(monitor),
+            section=_section(monitor),
             new_normal_id=normal and normal.id,
             as_of=as_of,
             start=reference.span and reference.span.start,

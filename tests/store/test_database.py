@@ -52,6 +52,11 @@ def test_newer_schema_is_refused(engine, database_url):
         connect(database_url)
 
 
+def test_database_that_cannot_be_written_to_is_one_clear_error(database_url):
+    with pytest.raises(UnavailableError, match=r"refused the work .*read-only"):
+        connect(f"{database_url}?options=-cdefault_transaction_read_only%3Don")
+
+
 def test_database_that_goes_away_is_one_clear_error_without_the_password(tmp_path):
     server = Server(tmp_path / "postgres")
     url = server.ensure_running()

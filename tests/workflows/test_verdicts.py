@@ -140,6 +140,21 @@ def test_benign_is_quiet_at_once_still_sees_other_faults_and_relearns_later(engi
     assert broken.findings[0].column == "amount"
 
 
+def test_new_normal_outlives_other_settings_but_not_a_reference_chosen_by_hand(engine, tmp_path):
+    shop = alarmed(engine, tmp_path, older(shop_log(hours=18), 1), incidents={"relearn_after": "12h"})
+    give_verdict(engine, 1, Verdict.BENIGN, "ada")
+    learned = [shop.run(hour).result for hour in (13, 14)][-1]
+
+    shop.edit(false_alarms_per_month=0.5)
+    tuned = shop.run(15).result
+    shop.edit(reference={"start": at(-20), "end": at(0)})
+    chosen = shop.run(17).result
+
+    assert tuned.reference != learned.reference
+    assert tuned.columns["age"].ks < 0.15
+    assert chosen.findings[0].column == "age"
+
+
 def test_rollback_brings_back_the_reference_from_before_the_promotion(engine, tmp_path):
     log = shop_log(hours=16)
     log.loc[log.hour.between(1, 9), "score"] **= 0.3

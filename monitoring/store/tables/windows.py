@@ -64,6 +64,8 @@ references = Table(
     Column("monitor", ForeignKey("monitors.name"), nullable=False),
     Column("name", Text, nullable=False),
     Column("key", Text, nullable=False),
+    # The `reference` section of the monitor file at the time.
+    Column("section", Text, nullable=False),
     Column("new_normal_id", ForeignKey("new_normals.id")),
     # On the log's clock: where the monitor stood when it learned this reference.
     Column("as_of", TIMESTAMP(timezone=True), nullable=False),

@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("monitor", sa.Text, sa.ForeignKey("spia.monitors.name"), nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("key", sa.Text, nullable=False),
+        sa.Column("section", sa.Text, nullable=False),
         sa.Column("new_normal_id", sa.Integer, sa.ForeignKey("spia.new_normals.id")),
         sa.Column("as_of", TIME, nullable=False),
         sa.Column("start", TIME),
