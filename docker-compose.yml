@@ -59,6 +59,7 @@ services:
       - umask 077 && echo "$$LOGINS" > logins.json && exec airflow api-server
     environment:
       <<: *environment
+      SPIA_METRICS_TOKEN: ${SPIA_METRICS_TOKEN:-}
       LOGINS: '{"admin": "${ADMIN_PASSWORD:?set it in .env}"}'
       AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS: admin:admin
       AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE: /opt/airflow/logins.json

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from airflow.sdk import DAG, Param, get_current_context
+from airflow.sdk import DAG, Param, conf, get_current_context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from sqlalchemy import Engine
 
@@ -28,6 +28,11 @@ T = TypeVar("T")
 def poll_interval() -> timedelta:
     """How often the DAGs look for rows that a command or the dashboard has written."""
     return parse_duration(os.environ.get("SPIA_POLL_INTERVAL") or "1m")
+
+
+def base_url() -> str:
+    """Airflow's public address, for links. Empty if it has not been told."""
+    return (conf.get("api", "base_url", fallback="") or "").rstrip("/")
 
 
 def base_dag(dag_id: str, runbook: str | None, **options: Any) -> DAG:
@@ -56,6 +61,10 @@ def spia_dag(
     )
 
 
+def is_worth_retrying(error: Exception) -> bool:
+    return isinstance(error, UnavailableError) or not isinstance(error, SpiaError)
+
+
 def explained(body: Callable[P, T]) -> Callable[P, T]:
     """Fail a task with the message of a `SpiaError`, and retry only where trying again may help."""
 
@@ -64,7 +73,7 @@ def explained(body: Callable[P, T]) -> Callable[P, T]:
         try:
             return body(*args, **kwargs)
         except SpiaError as error:
-            failure = AirflowException if isinstance(error, UnavailableError) else AirflowFailException
+            failure = AirflowException if is_worth_retrying(error) else AirflowFailException
             raise failure(str(error)) from None
 
     return run

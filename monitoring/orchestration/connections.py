@@ -57,8 +57,8 @@ def _ask_the_installation(name: str) -> Any:
         os.environ["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"] = embedded.server().url("airflow")
     # Airflow logs to the standard output that it finds on import, and ours may be strict JSON.
     with redirect_stdout(sys.stderr):
-        from airflow.exceptions import AirflowNotFoundException
         from airflow.models.connection import Connection
+        from airflow.sdk.exceptions import AirflowNotFoundException
 
         try:
             return Connection.get_connection_from_secrets(name)

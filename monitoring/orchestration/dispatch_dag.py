@@ -11,11 +11,12 @@ and retries the notifications that could not be delivered.
 import logging
 from typing import Any
 
+from airflow.providers.standard.operators.python import PythonOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
-from airflow.sdk import DAG, AssetOrTimeSchedule, DeltaTriggerTimetable, get_current_context, task
+from airflow.sdk import DAG, AssetOrTimeSchedule, DeltaTriggerTimetable, get_current_context
 
 from monitoring.orchestration import investigate_dag, release_dag
-from monitoring.orchestration.common import base_dag, database, explained, poll_interval
+from monitoring.orchestration.common import base_dag, base_url, database, explained, poll_interval
 from monitoring.orchestration.jobs import PENDING
 from monitoring.sources.monitor_files import load_monitors
 
@@ -38,7 +39,7 @@ def dispatch_dag() -> DAG:
         start = TriggerDagRunOperator.partial(
             task_id="start", logical_date=None, skip_when_already_exists=True
         )
-        start.expand_kwargs(task(_find_work, task_id="find_work")())
+        start.expand_kwargs(PythonOperator(task_id="find_work", python_callable=_find_work).output)
     return dag
 
 
@@ -46,7 +47,7 @@ def dispatch_dag() -> DAG:
 def _find_work() -> list[dict[str, Any]]:
     from monitoring.workflows.delivery import deliver_all
 
-    for problem in deliver_all(database(), load_monitors().monitors):
+    for problem in deliver_all(database(), load_monitors().monitors, base_url()):
         logger.warning("%s", problem)
     with database().begin() as connection:
         jobs = [job for follower in FOLLOWERS for job in follower.pending(connection)]

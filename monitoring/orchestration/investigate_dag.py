@@ -10,7 +10,8 @@
 
 from collections.abc import Iterator
 
-from airflow.sdk import DAG, Param, get_current_context, task
+from airflow.providers.standard.operators.python import ShortCircuitOperator
+from airflow.sdk import DAG, Param, get_current_context
 from sqlalchemy import Connection
 
 from monitoring.domain.errors import InputError
@@ -28,7 +29,7 @@ def dags() -> list[DAG]:
     incident = Param(None, type=["null", "integer"], description="Set by Spia. Leave it empty.")
     # A run that waits for a person counts as active, and every monitor may have one.
     with spia_dag(DAG_ID, __doc__, {"incident": incident}, max_active_runs=1_000) as dag:
-        task.short_circuit(_open, task_id="open", outlets=[PENDING])() >> Question(
+        ShortCircuitOperator(task_id="open", python_callable=_open, outlets=[PENDING]) >> Question(
             task_id="verdict",
             options=[verdict.value for verdict in Verdict],
             describe=_describe,
@@ -59,7 +60,7 @@ def _open() -> bool:
 def _describe() -> tuple[str, str]:
     incident = _incident()
     subject = f"What is behind incident {incident.id} of {incident.monitor}?"
-    return subject, incident_brief(incident, run_monitor().timezone)
+    return subject, incident_brief(incident)
 
 
 def _record(answer: Answer) -> None:
@@ -75,6 +76,6 @@ def _incident_id() -> int:
 def _incident() -> Incident:
     with database().connect() as connection:
         incident = incidents.get(connection, _incident_id())
-    if incident.monitor != run_monitor().name:
+    if incident.monitor != get_current_context()["params"]["monitor"]:
         raise InputError(f"incident {incident.id} belongs to {incident.monitor}; name that monitor")
     return incident

@@ -11,17 +11,27 @@
 """
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, get_current_context, task
+from airflow.providers.standard.operators.python import BranchPythonOperator, PythonOperator
+from airflow.sdk import DAG, get_current_context
 from airflow.sdk.exceptions import AirflowRescheduleException
 
 from monitoring.domain.errors import RefusedError
 from monitoring.domain.findings import Response
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
-from monitoring.orchestration.common import base_dag, database, explained, monitor_log
+from monitoring.orchestration.common import (
+    base_dag,
+    base_url,
+    database,
+    explained,
+    is_worth_retrying,
+    monitor_log,
+)
 from monitoring.orchestration.evidence import alert_lines
 from monitoring.orchestration.jobs import PENDING
 from monitoring.orchestration.schedules import timetable, window_of_run
@@ -41,9 +51,9 @@ def monitor_dag(monitor: Monitor) -> DAG:
     )
     # The tasks reach the monitor through closures: Airflow would render their arguments as templates.
     with dag:
-        measure = task(lambda: _measure(monitor), task_id="measure")()
-        update = task.branch(lambda: _update_cusum(monitor), task_id="update_cusum")()
-        alert = task(lambda: _alert(monitor), task_id=Response.ALERT.value)()
+        measure = PythonOperator(task_id="measure", python_callable=lambda: _measure(monitor))
+        update = BranchPythonOperator(task_id="update_cusum", python_callable=lambda: _update_cusum(monitor))
+        alert = PythonOperator(task_id=Response.ALERT.value, python_callable=lambda: _alert(monitor))
         higher_steps = [
             EmptyOperator(task_id=step.value, outlets=[PENDING])
             for step in (Response.INVESTIGATE, Response.RETRAIN, Response.ROLLBACK)
@@ -66,6 +76,21 @@ def _plain(moment: datetime) -> datetime:
     return datetime.fromtimestamp(moment.timestamp(), UTC)
 
 
+@contextmanager
+def _reporting_final_failure(monitor: Monitor) -> Iterator[None]:
+    """Nobody is woken for a fault that a retry cures."""
+    from monitoring.workflows.failures import reporting_failure
+
+    try:
+        yield
+    except Exception as error:
+        attempt = get_current_context()["ti"]
+        if is_worth_retrying(error) and attempt.try_number <= attempt.max_tries:
+            raise
+        with reporting_failure(database(), monitor, datetime.now(UTC)):
+            raise
+
+
 @explained
 def _measure(monitor: Monitor) -> None:
     window, now = _window(monitor), datetime.now(UTC)
@@ -73,18 +98,17 @@ def _measure(monitor: Monitor) -> None:
         logger.info("The window %s settles at %s.", window, settled.isoformat())
         raise AirflowRescheduleException(settled)
 
-    from monitoring.workflows.failures import reporting_failure
     from monitoring.workflows.measuring import measure_windows
 
-    engine = database()
-    with reporting_failure(engine, monitor, now), monitor_log(monitor) as log:
+    with _reporting_final_failure(monitor), monitor_log(monitor) as log:
         # Judging the day as empty would be final, and its batch may yet come.
         if monitor.batch and log.count([window]) == [0]:
             raise RefusedError(
                 f"the batch of {window.start.date()} (UTC) is missing: the log has no row of that day; "
                 f"check the scoring job, or batch.deadline if its rows carry another day's date"
             )
-        measure_windows(engine, monitor, log, window, now)
+        for warning in measure_windows(database(), monitor, log, window, now):
+            logger.warning("%s", warning)
 
 
 @explained
@@ -92,14 +116,12 @@ def _update_cusum(monitor: Monitor) -> list[str]:
     """Returns the branches to follow. Each step of the pyramid includes the alert."""
     from monitoring.workflows.advancing import advance
     from monitoring.workflows.delivery import deliver, send_heartbeat
-    from monitoring.workflows.failures import reporting_failure
 
     engine, now = database(), datetime.now(UTC)
-    with reporting_failure(engine, monitor, now):
+    with _reporting_final_failure(monitor):
         outcome = advance(engine, monitor, _window(monitor), now)
-    for problem in deliver(engine, monitor):
+    for problem in (*deliver(engine, monitor, base_url()), *send_heartbeat(monitor)):
         logger.warning("%s", problem)
-    send_heartbeat(monitor)
 
     result = outcome.result
     logger.info("%s: %s rows, response %s.", result.span, f"{result.rows:,}", result.response)

@@ -36,7 +36,8 @@ class Question(HITLOperator):
         **options: Any,
     ) -> None:
         note = Param("", type=["string", "null"], title="Note", description="Why, for the audit trail.")
-        options["params"] = {**options.get("params", {}), "note": note}
+        # In place of the DAG's parameters, which Airflow has put here and would show in the form.
+        options["params"] = {"note": note}
         # Airflow takes no answer during the second that a look at the tables lasts, so look seldom.
         super().__init__(subject="", response_timeout=2 * poll_interval(), **options)
         self.describe = explained(describe)

@@ -47,7 +47,7 @@ class Stack:
         self.url = f"http://127.0.0.1:{self.port}"
         self.postgres = Server(home / "postgres")
         self.monitors = home / "monitors"
-        self.output = home / "output.txt"
+        self.output = home.with_suffix(".txt")
         inherited = {
             name: value for name, value in os.environ.items() if not name.startswith(("SPIA_", "AIRFLOW_"))
         }

@@ -23,6 +23,27 @@ def up(port: Port = 8080) -> None:
 
 
 @app.command()
+def demo(
+    port: Port = 8080,
+    answer_after: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            metavar="SECONDS",
+            help="How long a question waits for you. Then the demo answers; inf never does.",
+        ),
+    ] = 45,
+) -> None:
+    """`spia up`, with a simulated card-fraud service that goes from a fault to a new model.
+
+    Example: spia demo --answer-after inf
+    """
+    from monitoring.cli.demo.run import run_demo
+
+    run_demo(port, answer_after)
+
+
+@app.command()
 def down() -> None:
     """Stop `spia up` and the embedded Postgres. No data is lost.
 

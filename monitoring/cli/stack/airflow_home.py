@@ -27,6 +27,10 @@ _TUNING = {
     "DAG_PROCESSOR__PARSING_PROCESSES": "1",
     "DAG_PROCESSOR__REFRESH_INTERVAL": "15",
     "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "15",
+    "DAG_PROCESSOR__STALE_DAG_THRESHOLD": "10",
+    "SCHEDULER__PARSING_CLEANUP_INTERVAL": "5",
+    # Airflow's own progress notes would fill tens of megabytes a day, and bury Spia's lines in a task's log.
+    "LOGGING__NAMESPACE_LEVELS": "airflow=WARNING airflow.task=INFO http.access=WARNING supervisor=WARNING",
     "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
     # A task that was running when the stack was killed holds up its monitor until this finds it.
     "SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "30",

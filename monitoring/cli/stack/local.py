@@ -1,6 +1,7 @@
 """Starting and stopping the whole stack."""
 
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -79,8 +80,11 @@ class Stack:
 
 
 @contextmanager
-def local_stack(port: int) -> Iterator[Stack]:
-    """Postgres, and an Airflow that is ready to start. A signal ends the block, which stops them all."""
+def local_stack(port: int, afresh: bool = False) -> Iterator[Stack]:
+    """Postgres, and an Airflow that is ready to start. A signal ends the block, which stops them all.
+
+    `afresh` first deletes the databases and the monitor files in SPIA_HOME.
+    """
     if not find_spec("airflow"):
         raise InputError("Airflow is not installed; in Spia's folder, run: pip install '.[airflow]'")
     stack = Stack(AirflowHome(_folder(), port), Components(_folder()))
@@ -89,6 +93,8 @@ def local_stack(port: int) -> Iterator[Stack]:
     with suppress(KeyboardInterrupt), _sole_owner(), ExitStack() as cleanup:
         stack.components.stop()
         _require_free(port)
+        if afresh:
+            _delete_data()
         cleanup.callback(embedded.server().stop)
         cleanup.callback(stack.components.stop)
         cleanup.callback(_ignore_signals)
@@ -128,6 +134,12 @@ def _sole_owner() -> Iterator[None]:
                 raise RefusedError(f"Spia is already up in {home()}; stop it with `spia down`")
             (_folder() / "pid").write_text(str(os.getpid()))
         yield
+
+
+def _delete_data() -> None:
+    embedded.server().stop()
+    for folder in (embedded.server().folder, home() / "monitors", _folder() / "logs"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _require_free(port: int) -> None:

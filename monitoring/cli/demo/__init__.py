@@ -1,0 +1,1 @@
+"""A simulated card-fraud service that lives through the whole pyramid."""
