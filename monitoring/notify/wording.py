@@ -39,7 +39,7 @@ def catch_up_summary(incidents: Sequence[Incident], windows: int, span: Span, zo
     lines = [
         f"From {spoken_time(span.start, zone)} to {spoken_time(span.end, zone)}.",
         *(_evidence(last, zone) if last.is_open else ()),
-        *_bullets(over),
+        *(["Over by now:", *_bullets(over)] if over else ()),
     ]
     return Message(
         key=f"caught-up-{span.end.timestamp():.0f}",

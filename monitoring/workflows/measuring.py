@@ -69,7 +69,9 @@ class _Run:
     progress: Progress
 
     def stage(self, due: Sequence[Span], state: State | None) -> None:
-        stale: set[Span] = set()
+        with self.engine.connect() as connection:
+            # A run that died left these before it came to revise their quality.
+            stale = set(measurements.left_staged(connection, self.monitor.name))
         judgements = judge_windows(self.monitor, self.reference, self.log, due, state)
         for judgement in self.progress(judgements, "Judging windows", len(due)):
             result = judgement.result

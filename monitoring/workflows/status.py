@@ -46,7 +46,7 @@ class MonitorStatus(Record):
     @property
     def warnings(self) -> list[str]:
         counted = [
-            (self.undelivered, "undelivered messages", self.delivery_error or "not yet tried"),
+            (self.undelivered if self.delivery_error else 0, "undelivered messages", self.delivery_error),
             (
                 self.late_rows,
                 "rows that came after their window was judged",

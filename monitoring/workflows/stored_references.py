@@ -61,7 +61,8 @@ def reference_in_force(
 
 def _section(monitor: Monitor) -> str:
     """Whoever changes this has chosen a reference by hand, which outranks every new normal before it."""
-    return monitor.reference.model_dump_json(exclude={"exclude"}, exclude_defaults=True)
+    # Workers may see the same file in different folders.
+    return monitor.reference.file.name if monitor.reference.file else str(monitor.reference_span)
 
 
 def _learn(

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from monitoring.domain.errors import InputError, UnavailableError
 from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
-from monitoring.store import traces
+from monitoring.store import measurements, traces
 from monitoring.workflows import advancing
 from monitoring.workflows.measuring import measure_windows
 from monitoring.workflows.replay import Replay
@@ -202,6 +203,24 @@ def test_run_that_dies_before_it_commits_leaves_nothing_and_its_retry_does_all(s
 
     shop.run(3)
     assert (len(shop.history()), len(shop.incidents()), len(shop.messages())) == (4, 1, 1)
+
+
+def test_catch_up_that_dies_goes_on_where_it_stopped(engine, tmp_path):
+    orderly = Shop(engine, tmp_path, in_cents(shop_log(), 2), columns=LABELLED)
+    orderly.run(7)
+    shop = Shop(engine, tmp_path, in_cents(shop_log(), 2), columns=LABELLED, name="interrupted")
+
+    def die_after_five(steps, description, total):
+        yield from islice(steps, 5) if total == 8 else steps
+        if total == 8:
+            raise UnavailableError("the worker was lost")
+
+    with open_log(shop.monitor) as log, pytest.raises(UnavailableError):
+        measure_windows(engine, shop.monitor, log, window(7), at(9), die_after_five)
+    assert (shop.history(), shop.read(measurements.checkpoint).end) == ([], at(5))
+
+    shop.run(7)
+    assert record_of(shop) == record_of(orderly)
 
 
 def test_monitor_that_stops_running_turns_stale(engine, tmp_path):

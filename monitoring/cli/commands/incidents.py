@@ -122,8 +122,10 @@ def verdict(
 ) -> None:
     """Say what was behind an incident.
 
-    pipeline_bug keeps its windows out of training and references, benign accepts the new normal,
-    concept_shift retrains, and false_alarm is only recorded.
+    pipeline_bug   keeps its windows out of training and references
+    benign         accepts the new normal
+    concept_shift  requests a retraining
+    false_alarm    is only recorded
 
     Example: spia verdict 7 pipeline_bug --note "amounts were sent in cents"
     """
