@@ -5,10 +5,12 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
 
@@ -18,6 +20,7 @@ from monitoring.store.embedded.server import Server
 from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.rollback import roll_back
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.scoring import load_model, score_rows
 from tests.support.serving import set_route, wait_until
 from tests.support.sources import monitor_of
 
@@ -49,6 +52,10 @@ def report(url, repeats):
         with Router(monitor, database_url=url) as router:
             one = median_seconds(lambda: router.predict(requests[0]), repeats * 10)
             many = median_seconds(lambda: router.predict_many(requests), repeats)
+        with engine.connect() as connection:
+            loaded = load_model(connection, monitor.name, version)
+        alone = median_seconds(partial(score_rows, loaded, pa.table(frame[:1_000])), repeats)
+        print(f"| Score 1,000 rows of a table, {version} | {alone * 1e3:.1f} ms |")
         print(f"| Predict and log one request, {version} | {one * 1e3:.2f} ms |")
         print(f"| Predict and log 1,000 requests, {version} | {many * 1e3:.1f} ms |")
 

@@ -1,5 +1,6 @@
 """Times, however they are spelt: one format for the whole column, or a message that it is ambiguous."""
 
+import re
 import warnings
 from datetime import UTC, tzinfo
 
@@ -14,11 +15,12 @@ from monitoring.sources.values import Column, as_floats, as_text, decoded, is_em
 ISO_DATE = r"^\d{4}-\d\d-\d\d"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (
-    r"(?i)^([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
+    r"(?i)^([a-z]{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
+    r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
     rf"|\d\d?[- ]{_MONTH}[- ,]+(\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}})($|[ T,])"
 )
 
-_OFFSET = r"\d:\d\d[\d:.]* ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$"
+_OFFSET = r"\d:\d\d[\d:.]* ?(Z|GMT|[-+]\d\d(:?\d\d)?)$"
 _SHORT_YEAR = r"^(?P<day>\d\d?[-/.]\w{1,3}[-/.])(?P<year>\d\d)(?P<end>$|[ T,])"
 _MOST_SHORT_YEARS = 3
 _AWARE, _NAIVE = pa.timestamp("us", "UTC"), pa.timestamp("us")
@@ -43,7 +45,7 @@ def as_times(column: Column, zone: tzinfo, name: str) -> Times:
 
 def parse_times(text: Column, name: str, zone: tzinfo = UTC) -> Column:
     """Timestamps, null where the text is no date. They keep no zone if the text gives none."""
-    text = pc.utf8_trim_whitespace(text)
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), " UTC", "Z")
     for kind in (_AWARE, _NAIVE):
         try:
             text[:100].cast(kind)  # A cast that fails is slow, so a few rows go first.
@@ -118,9 +120,14 @@ def _formats(spellings: pa.Array) -> list[str]:
         return ["ISO8601"]
     formats = {"ISO8601"}
     for value in spellings[:: len(spellings) // 20 + 1].to_pylist():
-        with warnings.catch_warnings(action="ignore"):
-            for day_first in {False, not value[:4].isdigit()}:
-                formats.add(guess_datetime_format(value, dayfirst=day_first) or "ISO8601")
+        # pandas cannot guess from 12:30 AM, so the half of the day is set aside.
+        plain = re.sub(r"(?i) ?[ap]m$", "", value)
+        for day_first in {False, not value[:4].isdigit()}:
+            with warnings.catch_warnings(action="ignore"):
+                form = guess_datetime_format(plain, dayfirst=day_first) or "ISO8601"
+            if plain != value and "%H" in form:
+                form = form.replace("%H", "%I") + value[len(plain) : -2] + "%p"
+            formats.add(form)
     return sorted(formats)
 
 

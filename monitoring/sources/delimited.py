@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from monitoring.domain.errors import InputError
 from monitoring.sources.cells import typed_cells
+from monitoring.sources.dates import DATE
 from monitoring.sources.features import UNTYPED
 from monitoring.sources.values import NUMBER, Column, as_text, decoded, is_quantity, matches
 
@@ -84,9 +86,15 @@ def _try_delimiter(text: str, delimiter: str) -> tuple[tuple[bool, int, int], _D
     widths = Counter(len(row) for row, _ in rows)
     width = max(widths, key=lambda width: (widths[width], width))
     full = [(row, line) for row, line in rows if len(row) == width]
-    # A title that was padded with delimiters fills one cell, where a header fills most.
-    header, line = next(((row, line) for row, line in full if sum(map(bool, row)) > width / 2), full[0])
+    header, line = next(((row, line) for row, line in full if not _is_padded_title(row)), full[0])
+    if any(re.match(NUMBER, cell) or re.match(DATE, cell) for cell in header):
+        # Those are data, so what was taken for a title is the header.
+        header, line = rows[0]
     return (width > 1, widths[width], width), _Dialect(delimiter, header, line)
+
+
+def _is_padded_title(row: list[str]) -> bool:
+    return sum(map(bool, row)) <= len(row) / 2 and not row[-1]
 
 
 def _read_cells(path: Path, dialect: _Dialect, names: list[str]) -> pa.Table:
@@ -132,7 +140,7 @@ def _read_cells(path: Path, dialect: _Dialect, names: list[str]) -> pa.Table:
             ) from None
         if "UTF8" in str(error):
             raise InputError("it is not UTF-8 text; save it as CSV in UTF-8") from None
-        if "Empty CSV" not in str(error):
+        if not re.search("Empty CSV|Could not skip", str(error)):  # Else there is only a header.
             raise InputError(f"a quote is never closed, or a row is over {_BLOCK_BYTES >> 20} MiB") from None
     return pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
 

@@ -32,9 +32,7 @@ def unpack_documents(column: Column, keys: Sequence[str]) -> tuple[dict[str, Col
 
 def documents(column: Column) -> Iterator[dict[str, Any] | None]:
     """Each row's object: empty for NULL, None where it is malformed."""
-    for value in (
-        column.to_pylist(maps_as_pydicts="lossy") if pa.types.is_map(column.type) else column.to_pylist()
-    ):
+    for value in column.to_pylist(maps_as_pydicts="lossy" if pa.types.is_map(column.type) else None):
         try:
             document = from_json(value) if isinstance(value, str | bytes) else value
         except ValueError:

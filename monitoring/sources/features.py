@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +21,7 @@ from monitoring.sources.values import (
     is_text,
     matches,
     only_where,
+    text_of,
 )
 
 UNTYPED = {b"spia": b"untyped"}
@@ -36,7 +38,7 @@ def as_table(data: Any) -> pa.Table:
     if isinstance(data, pa.Table):
         table = data
     elif hasattr(data, "iloc") and hasattr(data, "columns"):
-        columns = [column_of(_with_plain_nulls(series)) for _, series in data.items()]
+        columns = [column_of(_values_of(series)) for _, series in data.items()]
         table = pa.table(columns, names=[str(name) for name in data.columns])
     elif isinstance(data, Mapping):
         table = pa.table({str(name): column_of(values) for name, values in data.items()})
@@ -128,5 +130,10 @@ def _days_of(text: Column) -> Column:
         return pa.nulls(len(text), pa.float64())
 
 
-def _with_plain_nulls(series: Any) -> Any:
-    return series.where(series.notna(), None) if series.dtype == object else series
+def _values_of(series: Any) -> Any:
+    """A pandas column in a form that Arrow takes, and takes quickly."""
+    if series.dtype == object:
+        return series.where(series.notna(), None)
+    if series.dtype.name == "category" and series.cat.categories.dtype.kind == "O":
+        return series.map(text_of, na_action="ignore")
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series

@@ -19,6 +19,7 @@ def test_a_frame_becomes_numbers_and_text():
             "n": pd.array([1, None], "Int64"),
             "flag": pd.array([True, None], "boolean"),
             "level": pd.Categorical(["a", None]),
+            "band": pd.cut([1, np.nan], [0, 2]),
             "price": [Decimal("0.1"), None],
             "mixed": [7.0, "x"],
             "gaps": pd.Series(["a", pd.NA], dtype=object),
@@ -30,7 +31,7 @@ def test_a_frame_becomes_numbers_and_text():
 
     first, second = as_features(frame).to_pylist()
 
-    assert list(first.values()) == [1.0, "true", "a", 0.1, "7", "a", 2.0, 2.0, np.inf]
+    assert list(first.values()) == [1.0, "true", "a", "(0, 2]", 0.1, "7", "a", 2.0, 2.0, np.inf]
     assert second == dict.fromkeys(first) | {"mixed": "x"}
 
 

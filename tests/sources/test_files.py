@@ -66,6 +66,11 @@ VARIANTS = {
     "short years": with_dates("03/04/26", "13/04/26", "01/05/26"),
     "month names": with_dates("3 Apr 2026", "13 Apr 2026", "1 May 2026"),
     "slashes": with_dates("2026/04/03", "2026/04/13", "2026/05/01"),
+    "twelve hours": with_dates("4/3/2026", "4/13/2026", "5/1/2026")
+    .replace("09:30", "9:30 AM")
+    .replace("17:00", "5:00 PM")
+    .replace("00:00", "12:00 AM"),
+    "utc": CLEAN.replace("09:30", "09:30:00.000 UTC").replace(":00,", ":00:00 UTC,"),
     "some offsets": CLEAN.replace("09:30", "11:30+02:00"),
 }
 
@@ -73,6 +78,11 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, variant):
     assert as_features(saved(tmp_path, VARIANTS[variant]), NAMES) == as_features(saved(tmp_path, CLEAN))
+
+
+def test_versions_are_no_dates_and_an_unnamed_index_is_left_out(tmp_path):
+    assert saved(tmp_path, ",app\n0,1.2.10\n1,1.3.11\n").to_pydict() == {"app": ["1.2.10", "1.3.11"]}
+    assert saved(tmp_path, "a,b").to_pydict() == {"a": [], "b": []}
 
 
 def test_gzip_is_read(tmp_path):
@@ -85,6 +95,7 @@ def test_gzip_is_read(tmp_path):
         (with_dates("03/04/2026", "12/04/2026", "01/05/2026"), "dates in column 'ts' are ambiguous: row 1"),
         (with_dates("13/04/2026", "14/04/2026", "04/15/2026"), "row 3 of column 'ts' fits no format"),
         ("d\n26/04/01\n26/04/02\n26/04/03\n26/04/14\n", "their years have two digits"),
+        ("x\n1,5\n2,5\n", "row 2 has 2 fields where the header has 1"),
         ("a;b\n1.234;x\n12.500;y\n", "numbers in column 'a' are ambiguous"),
         ('a,b\n"1,234",x\n7,y\n', "numbers in column 'a' are ambiguous"),
         (CLEAN + "1,2,3,4,5,secret\n", "row 5 has 6 fields where the header has 5"),
@@ -95,7 +106,7 @@ def test_gzip_is_read(tmp_path):
         ("\n\n", "it is empty"),
         (",".join(map(str, range(10_001))), "10,001 columns, above the limit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as raised:

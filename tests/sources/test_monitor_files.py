@@ -2,10 +2,13 @@ import resource
 import subprocess
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
 from monitoring.domain.errors import InputError
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.settings.source import Columns, LabelTable, SourceSettings
 from monitoring.sources.monitor_files import load_monitor, load_monitors
 
 GOOD = """\
@@ -132,3 +135,11 @@ def test_files_past_the_limits_are_refused_in_little_memory_and_without_numpy(fo
     ).splitlines()
 
     assert ["the limit of" in error or "nesting depth" in error for error in errors] == [True] * 4
+
+
+def test_the_manual_names_every_key_and_its_example_loads(folder):
+    manual = (Path(__file__).parents[2] / "docs/monitor-file.md").read_text()
+
+    for section in (Monitor, SourceSettings, Columns, LabelTable):
+        assert [key for key in section.model_fields if f"`{key}`" not in manual] == []
+    assert load(folder, manual.split("```")[1].removeprefix("yaml")).name == "card_fraud"
