@@ -1,5 +1,6 @@
 """Array types, and the stored form of objects that hold arrays: JSON beside raw buffers, never a pickle."""
 
+from functools import cache
 from io import BytesIO
 from typing import Annotated, Any, TypeVar
 
@@ -37,15 +38,16 @@ Times = Annotated[NDArray[np.datetime64], _TAKE_BACK, _SET_ASIDE]
 """Microseconds in UTC; NaT where unknown."""
 
 
-def _adapter(kind: type) -> TypeAdapter[Any]:
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
     # A dataclass takes a config only from a type that holds it, hence the tuple.
-    return TypeAdapter(tuple[kind], config=ConfigDict(ser_json_inf_nan="constants"))  # type: ignore[valid-type]
+    return TypeAdapter(tuple[kind], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
 def pack(value: Any) -> bytes:
     """Serialise a dataclass whose arrays are annotated with the types of this module."""
     arrays: dict[str, Any] = {}
-    fields = _adapter(type(value)).dump_json((value,), context=arrays)
+    fields = _adapter(value.__class__).dump_json((value,), context=arrays)
     file = BytesIO()
     np.savez(file, fields=np.frombuffer(fields, np.uint8), allow_pickle=False, **arrays)
     return file.getvalue()

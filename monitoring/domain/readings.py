@@ -102,3 +102,5 @@ class Alarm:
     """How far the readings since the change lie from normal, in standard deviations a window."""
     gross: bool
     """Far enough out to alarm on one window alone."""
+    fading: bool = False
+    """The newest window looked normal again, or had no reading."""

@@ -1,0 +1,1 @@
+"""Alarms: from a window's readings, through learned baselines and CUSUMs, to ranked findings."""

@@ -1,0 +1,129 @@
+"""Measuring one window against the reference: every statistic, none gated on another."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitoring.domain.columns import ClassifierResult, ColumnResult
+from monitoring.domain.findings import Signal
+from monitoring.domain.readings import Reading, Statistic
+from monitoring.domain.rows import Rows
+from monitoring.domain.settings.labels import Task
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.policy.alarms import catalogue
+from monitoring.policy.alarms.column_readings import Gauges
+from monitoring.policy.alarms.joint_readings import WatchedPairs, classifier_readings, mmd_readings
+from monitoring.policy.alarms.service_readings import service_readings, slow_threshold
+from monitoring.policy.target import Target
+from monitoring.policy.versions import by_known_versions, versions_in
+from monitoring.stats.classifier import classifier_test
+from monitoring.stats.dependence import Correlations
+from monitoring.stats.mmd import mmd_test
+from monitoring.stats.profile import ColumnPass
+from monitoring.stats.row_sample import RowSample
+
+MOST_ROWS = 500_000
+"""A larger window is measured on a sample, whose noise is far below any change that matters."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    rows: int
+    columns: dict[str, ColumnResult]
+    outputs: dict[str, ColumnResult]
+    classifier: ClassifierResult
+    mmd: float | None
+    correlations: Correlations
+    readings: list[Reading]
+
+
+@dataclass(frozen=True, eq=False)
+class Instruments:
+    """All that measuring keeps of the reference's rows."""
+
+    features: Gauges
+    outputs: Gauges
+    pairs: WatchedPairs
+    slow_ms: float | None
+    versions: tuple[str, ...]
+    target: Target
+
+    @classmethod
+    def of(cls, rows: Rows, monitor: Monitor, target: Target) -> Self:
+        features = Gauges.of(rows.features, monitor.columns.sensitive)
+        outputs = Gauges.of(_outputs(rows, monitor, target), monitor.columns.sensitive)
+        pairs = WatchedPairs.of(features.profile.sample)
+        return cls(features, outputs, pairs, slow_threshold(rows), versions_in(rows), target)
+
+    def measure(self, rows: Rows, monitor: Monitor, in_profile: float = 0, joint: bool = True) -> Measurement:
+        """Measure one window.
+
+        Parameters
+        ----------
+        in_profile
+            For a window of the reference, the share of its rows that were profiled.
+        joint
+            Whether to read the two-sample tests, which mean nothing if the window is the whole reference.
+        """
+        readings = list(service_readings(rows, self.slow_ms))
+        count, rows = len(rows), sampled(rows, MOST_ROWS)
+        profile, sample = self.features.profile, RowSample.of(rows.features)
+        malformed = {name: pc.sum(rows.malformed[name]).as_py() or 0 for name in rows.malformed.column_names}
+        columns = profile.measure(rows.features, malformed)
+        readings += self.features.readings(columns, in_profile)
+
+        outputs = self.outputs.profile.measure(
+            _outputs(by_known_versions(rows, self.versions), monitor, self.target)
+        )
+        readings += (
+            r._replace(statistic=_of_outputs(r.statistic)) for r in self.outputs.readings(outputs, in_profile)
+        )
+
+        correlations = Correlations.of(sample, self.pairs.correlations.names)
+        classifier = classifier_test(profile.sample, sample) if joint else ClassifierResult()
+        mmd = mmd_test(profile.sample, sample).mmd if joint and monitor.mmd else None
+        readings += (
+            *self.pairs.readings(correlations),
+            *classifier_readings(classifier),
+            *mmd_readings(mmd, len(sample)),
+        )
+        return Measurement(
+            count, _results(columns), _results(outputs), classifier, mmd, correlations, readings
+        )
+
+
+def sampled(rows: Rows, most: int) -> Rows:
+    """At most so many rows. They come in a fixed order, so the same window always gives the same draw."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+
+
+def _results(passes: dict[str, ColumnPass]) -> dict[str, ColumnResult]:
+    return {name: measured.result for name, measured in passes.items()}
+
+
+def _outputs(rows: Rows, monitor: Monitor, target: Target) -> pa.Table:
+    """The model's outputs under the names of their columns in the log."""
+    names = monitor.columns
+    outputs = {
+        names.class_scores[label]: rows.class_scores[label] for label in rows.class_scores.column_names
+    }
+    if names.score and rows.score is not None:
+        outputs[names.score] = rows.score
+    if names.prediction and rows.prediction is not None:
+        quantity = target.task is Task.REGRESSION
+        outputs[names.prediction] = rows.prediction if quantity else rows.prediction.cast(pa.string())
+    return pa.table(outputs)
+
+
+@cache
+def _of_outputs(statistic: Statistic) -> Statistic:
+    if statistic == catalogue.CATEGORY_SHARE:
+        # Declining 3% of payments instead of 1% matters more than a shift of that size in an input.
+        statistic = replace(statistic, practical=0.01, gross=20)
+    return replace(statistic, signal=Signal.SCORE)

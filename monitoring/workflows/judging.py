@@ -1,0 +1,126 @@
+"""Judging windows one after another. The live monitor and `replay` both run this, so they agree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from monitoring.domain.findings import Finding, Response
+from monitoring.domain.readings import Alarm, Traces
+from monitoring.domain.results import Cusum, WindowResult
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.policy.alarms.breaches import breaches
+from monitoring.policy.alarms.budget import Budget
+from monitoring.policy.alarms.calendar import Calendar
+from monitoring.policy.alarms.findings import OF_FEATURES, describe_alarms, ranked
+from monitoring.policy.alarms.instruments import MOST_ROWS, Measurement
+from monitoring.policy.alarms.service_readings import volume_reading
+from monitoring.policy.alarms.sums import Excursion
+from monitoring.policy.alarms.watch import AlarmState, watch
+from monitoring.sources.log import Log
+from monitoring.workflows.quality import Description, describe_window
+from monitoring.workflows.quality_feed import Ledger, label_feed
+from monitoring.workflows.quality_findings import explain
+from monitoring.workflows.reference import Reference
+
+
+@dataclass(frozen=True)
+class State:
+    """All that one window hands to the next."""
+
+    alarms: AlarmState
+    ledger: Ledger
+    breaches: tuple[Alarm, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Judgement:
+    result: WindowResult
+    """Its response is `none` or `alert`. Higher steps are the pyramid's to take."""
+    state: State
+    traces: Traces
+    stale: tuple[Span, ...]
+    """Earlier windows that labels have arrived for."""
+
+
+def judge_windows(
+    monitor: Monitor, reference: Reference, log: Log, windows: Sequence[Span], state: State | None = None
+) -> Iterator[Judgement]:
+    """Judge consecutive windows, going on from the state that the window before them left."""
+    log.kinds = reference.kinds
+    calendar = Calendar(monitor.window, monitor.timezone)
+    budget = Budget(monitor.false_alarms_per_month, monitor.window)
+    state = state or State(AlarmState.fresh(calendar), Ledger())
+    labels = label_feed(reference.outcomes, monitor, log, windows, state.ledger)
+    for window, rows, arrivals in zip(windows, log.read_windows(windows), labels, strict=True):
+        measured = reference.instruments.measure(rows, monitor)
+        described = describe_window(reference.outcomes, monitor, rows, window)
+        readings = [volume_reading(rows), *measured.readings, *described.readings, *arrivals.readings]
+        sums, traces = watch(reference.baseline, calendar, budget, state.alarms, window, readings)
+        breached = breaches(measured.columns, log.lost_columns, monitor.limits, window.start, state.breaches)
+        alarms = [*sums.alarms(window), *breached]
+
+        findings = describe_alarms(alarms, reference.instruments, measured, state.findings, monitor.timezone)
+        on_labels, diagnosis = explain(alarms, findings, reference.outcomes, monitor, log, window, rows)
+        state = State(sums, arrivals.ledger, tuple(breached), ranked([*findings, *on_labels]))
+        verdict = {
+            "findings": state.findings,
+            "diagnosis": diagnosis,
+            "response": Response.ALERT if state.findings else Response.NONE,
+            "cusum": tuple(map(_cusum, sums.excursions)),
+            "pressure": _pressure(sums.excursions, breached, measured),
+        }
+        result = _result(monitor, reference, window, measured, described).model_copy(update=verdict)
+        yield Judgement(result, state, traces, arrivals.stale)
+
+
+def measure_only(monitor: Monitor, reference: Reference, log: Log, window: Span) -> WindowResult:
+    """A window from before the monitor's first: it has its statistics, and no part in any sum."""
+    log.kinds = reference.kinds
+    rows = log.read(window)
+    measured = reference.instruments.measure(rows, monitor)
+    described = describe_window(reference.outcomes, monitor, rows, window)
+    result = _result(monitor, reference, window, measured, described)
+    note = "Measured for display only: it is older than the monitor's first window, so it was not judged."
+    return result.model_copy(update={"notes": (note, *result.notes)})
+
+
+def _result(
+    monitor: Monitor,
+    reference: Reference,
+    window: Span,
+    measured: Measurement,
+    described: Description,
+) -> WindowResult:
+    sampled = f"Columns are measured on a seeded sample of {MOST_ROWS:,} of {measured.rows:,} rows."
+    return WindowResult(
+        monitor=monitor.name,
+        start=window.start,
+        end=window.end,
+        rows=measured.rows,
+        reference=reference.id,
+        columns=measured.columns,
+        classifier=measured.classifier,
+        mmd=measured.mmd,
+        service=described.service,
+        outputs=described.outputs,
+        quality=described.quality,
+        pressure={},
+        findings=(),
+        response=Response.NONE,
+        notes=(*reference.notes, sampled) if measured.rows > MOST_ROWS else reference.notes,
+    )
+
+
+def _cusum(excursion: Excursion) -> Cusum:
+    return Cusum(**excursion.key._asdict(), level=excursion.level, since=excursion.since)
+
+
+def _pressure(
+    excursions: Sequence[Excursion], breached: Sequence[Alarm], now: Measurement
+) -> dict[str, float]:
+    pressure = dict.fromkeys(now.columns, 0.0)
+    for excursion in excursions:
+        if excursion.key.signal in OF_FEATURES and (name := excursion.key.column):
+            pressure[name] = max(pressure[name], 1.0 if excursion.alarming else excursion.level)
+    return pressure | {alarm.column: 1.0 for alarm in breached if alarm.column in pressure}

@@ -1,0 +1,145 @@
+"""Learning a monitor's reference: what its rows look like, and how its healthy windows vary."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+from monitoring.domain.clock import spoken_time
+from monitoring.domain.columns import Kind
+from monitoring.domain.progress import Progress, silent
+from monitoring.domain.readings import Reading
+from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
+from monitoring.policy.alarms.baseline import FULL_WEEK, Baseline, History, Residuals, learn_baseline
+from monitoring.policy.alarms.budget import Budget
+from monitoring.policy.alarms.calendar import Calendar
+from monitoring.policy.alarms.faults import ReferenceFault, find_faults
+from monitoring.policy.alarms.instruments import Instruments
+from monitoring.policy.alarms.service_readings import volume_reading
+from monitoring.sources.log import Log
+from monitoring.stats.profile import Profile
+from monitoring.workflows.quality import OutcomeReference, learn_outcomes, shift_readings
+from monitoring.workflows.quality_feed import reference_feed
+from monitoring.workflows.reference_rows import ReferenceRows, read_reference
+
+_MOST_LEFT_OUT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    id: str
+    span: Span | None
+    """None for a file without timestamps."""
+    rows: int
+    notes: tuple[str, ...]
+    instruments: Instruments
+    outcomes: OutcomeReference
+    baseline: Baseline
+
+    @property
+    def profile(self) -> Profile:
+        return self.instruments.features.profile
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return self.profile.kinds
+
+
+def reference_key(monitor: Monitor) -> str:
+    """Changes with each setting that a learned reference rests on, but not with where the log is kept."""
+    settings = {"columns", "labels", "reference", "timezone", "window", "false_alarms_per_month", "mmd"}
+    given = monitor.model_dump(include=settings, exclude_defaults=True)
+    # A worker and a terminal may see one file under two paths.
+    text = json.dumps(
+        given, sort_keys=True, default=lambda value: value.name if isinstance(value, Path) else str(value)
+    )
+    return _short_hash(text)
+
+
+def learn_reference(
+    monitor: Monitor,
+    log: Log,
+    span: Span | None = None,
+    exclude: Sequence[Span] = (),
+    progress: Progress = silent,
+) -> Reference:
+    """Learn from `span`, or else from the monitor file's reference, without the periods in `exclude`.
+
+    A fault that shows inside the reference is left out as well, and named in the notes.
+    """
+    exclude = [*exclude, *map(monitor.span, monitor.reference.exclude)]
+    reference, residuals = _learn(monitor, log, read_reference(monitor, log, span, exclude), progress)
+    if not (faults := find_faults(residuals)):
+        return reference
+    faulty = {window for fault in faults for window in fault.windows}
+    if left_out := len(faulty) <= _MOST_LEFT_OUT * len(residuals.history.windows):
+        reference, _ = _learn(monitor, log, read_reference(monitor, log, span, [*exclude, *faulty]), progress)
+    return replace(reference, notes=(_fault_note(faults, left_out, monitor), *reference.notes))
+
+
+def _learn(
+    monitor: Monitor, log: Log, source: ReferenceRows, progress: Progress
+) -> tuple[Reference, Residuals]:
+    now = datetime.now(UTC)
+    outcomes = learn_outcomes(source.sample, monitor, now)
+    instruments = Instruments.of(source.sample, monitor, outcomes.target)
+
+    def readings() -> Iterator[list[Reading]]:
+        labels = reference_feed(outcomes, monitor, log, source.windows, now) if source.is_traffic else None
+        for rows in progress(source.by_window(), "Learning the reference", len(source.windows)):
+            measured = instruments.measure(rows, monitor, source.sampled_share, joint=source.span is not None)
+            traffic = [volume_reading(rows), *next(labels)] if labels else []
+            yield [*measured.readings, *shift_readings(outcomes, rows), *traffic]
+
+    calendar = Calendar(monitor.window, monitor.timezone)
+    budget = Budget(monitor.false_alarms_per_month, monitor.window)
+    baseline, residuals = learn_baseline(History.of(source.windows, readings()), calendar, budget)
+    content = (
+        reference_key(monitor),
+        source.span,
+        source.rows,
+        instruments.features.profile.sample.fingerprint,
+    )
+    notes = (
+        *_length_notes(source, days=residuals.day.max() + 1),
+        *source.notes,
+        *instruments.features.profile.notes,
+        *outcomes.notes,
+    )
+    name = _short_hash(" ".join(map(str, content)))
+    return Reference(name, source.span, source.rows, notes, instruments, outcomes, baseline), residuals
+
+
+def _short_hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:12]
+
+
+def _length_notes(source: ReferenceRows, days: int) -> Iterator[str]:
+    fallback = "Alarms fall back on wide limits that allow for window size"
+    if source.span is None:
+        yield (
+            f"The reference has no timestamps, so daily and weekly cycles are unknown. {fallback}, "
+            "and a strong cycle can still alarm. Use two to four weeks of the log as soon as it has them."
+        )
+    elif days < FULL_WEEK:
+        yield (
+            f"The reference is too short to show a weekly cycle: it covers {days} of 7 days. {fallback}. "
+            "Use two to four weeks as soon as the log has them."
+        )
+
+
+def _fault_note(faults: list[ReferenceFault], left_out: bool, monitor: Monitor) -> str:
+    def described(fault: ReferenceFault) -> str:
+        start, end = (spoken_time(moment, monitor.timezone) for moment in (fault.span.start, fault.span.end))
+        return f"{fault.key.column or fault.key.signal} ({fault.key.statistic}) from {start} to {end}"
+
+    named = "; ".join(map(described, faults[:5])) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
+    advice = (
+        "Those windows are left out of it."
+        if left_out
+        else "That is too much to leave out: choose another period."
+    )
+    return f"The reference itself seems to hold a fault: {named}. {advice}"
