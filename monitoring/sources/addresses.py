@@ -12,10 +12,11 @@ from monitoring.domain.settings.source import SourceSettings
 ConnectionResolver = Callable[[str], str]
 """Gives the URL of an Airflow connection."""
 
-# Up to the last @, because people paste passwords without escaping them.
+_HOST = r"(?:\[[^]]*\]|[^:/,@?]*)(?::\d+)?"
+# People paste passwords without escaping them, so one ends at the first @ after which the rest is an address.
 _URL = re.compile(
-    r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/?@]*(?:@[^:/?@]*)?)(?::(?P<password>.*))?@)?"
-    r"(?P<place>[^@?]*)(?:\?(?P<options>.*))?",
+    r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/?]*)(?::(?P<password>.*?))?@)??"
+    rf"(?P<place>{_HOST}(?:,{_HOST})*(?:/[^@?]*)?)(?:\?(?P<options>\w+=.*))?",
     re.DOTALL,
 )
 # A dead server or network must end in an error, not in a task that hangs.
@@ -39,8 +40,7 @@ class Address:
         >>> Address.parse("postgresql+psycopg2://ana:s3cr/t@db:5432/logs")
         Address(place='db:5432/logs', user='ana')
         """
-        match = _URL.fullmatch(url.strip())
-        if not match or not re.fullmatch(r"((\[.*\]|[^:/,]*)(:\d+)?,?)*+(/.*)?", match["place"]):
+        if not (match := _URL.fullmatch(url.strip())):
             raise InputError(
                 "the source's address must look like postgresql://user:password@host:5432/database"
             )

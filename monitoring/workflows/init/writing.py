@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -97,22 +97,15 @@ def _source_of(given: str, wishes: Wishes) -> dict[str, Any]:
 
 
 def _name_for(source: dict[str, Any]) -> str:
-    name = (
-        Path(source["file"]).name.partition(".")[0]
-        if "file" in source
-        else table_parts(source.get("table", "model"))[-1]
-    )
+    file, table = source.get("file"), source.get("table", "model")
+    name = Path(file).name.partition(".")[0] if file else table_parts(table)[-1]
     return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:100] or "model"
 
 
 def _on_the_clock(period: Span, monitor: Monitor) -> dict[str, datetime]:
     """Windows follow UTC, so elsewhere the zone is spelt out."""
-    ends = {"start": period.start, "end": period.end}
-    return (
-        {key: end.replace(tzinfo=None) for key, end in ends.items()}
-        if monitor.timezone.key == "UTC"
-        else ends
-    )
+    zone = None if monitor.timezone.key == "UTC" else UTC
+    return {"start": period.start.replace(tzinfo=zone), "end": period.end.replace(tzinfo=zone)}
 
 
 def _fit_to_keep(source: dict[str, Any], name: str, path: Path) -> tuple[dict[str, Any], str | None]:
@@ -124,10 +117,8 @@ def _fit_to_keep(source: dict[str, Any], name: str, path: Path) -> tuple[dict[st
     address = Address.parse(reveal(SecretStr(url)))
     if not any(secret in url or "%" in url for secret in address.secrets):
         return source, None
-    if holder := next(
-        (key for key, value in sorted(os.environ.items()) if value == url and key != "_"), None
-    ):
-        return source | {"url": f"${{{holder}}}"}, None
+    if holders := sorted(key for key, value in os.environ.items() if value == url):
+        return source | {"url": f"${{{holders[0]}}}"}, None
     variable = re.sub(r"\W", "_", name).upper().lstrip("0123456789_") + "_PASSWORD"
     options = urlencode(
         {key: value for key, value in address.options.items() if value not in address.secrets}
