@@ -2,32 +2,20 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from monitoring.domain.diagnosis import Cause, Diagnosis, DriftedColumn, Segment
 from monitoring.domain.findings import Finding, Signal
 from monitoring.domain.readings import Alarm
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.policy.labels import usable
-from monitoring.policy.quality.findings import Recent, change_in, hurt_segments, listed
-from monitoring.policy.quality.harm import RANKING
+from monitoring.policy.quality.findings import Recent, hurt_segments, listed
+from monitoring.policy.quality.harm_cause import cause_of_harm
 from monitoring.policy.quality.influences import drifted_segments
 from monitoring.policy.quality.outcomes import OutcomeReference
 
-_OF_A_COLUMN = {
-    Signal.SCHEMA,
-    Signal.STUCK,
-    Signal.MISSING,
-    Signal.NEW_CATEGORY,
-    Signal.DISTRIBUTION,
-    Signal.TAIL,
+_OF_THE_INPUTS = {
+    *(Signal.SCHEMA, Signal.STUCK, Signal.MISSING, Signal.NEW_CATEGORY, Signal.DISTRIBUTION, Signal.TAIL),
+    *(Signal.DEPENDENCE, Signal.CLASSIFIER, Signal.MMD),
 }
-_OF_THE_INPUTS = _OF_A_COLUMN | {Signal.DEPENDENCE, Signal.CLASSIFIER, Signal.MMD}
-_CONVINCING = 2.0
-"""A log likelihood ratio."""
-_MOVED = 3.0
-"""Standard errors of a class's rate."""
-
+_QUOTED = 3
 _SUMMARIES = {
     Cause.DATA_FAULT: "It looks like a data fault: mend the pipeline, and do not retrain on these rows.",
     Cause.COVARIATE_SHIFT: "It looks like covariate shift: the inputs moved, and no labels show harm so far.",
@@ -47,74 +35,54 @@ def diagnose(
     """None without findings. `harm` holds the alarms behind the finding on quality."""
     if not findings:
         return None
-    cause, evidence = _cause(findings, outcomes, monitor, recent)
-    features = monitor.columns.features
-    drifted = {one.column: one for one in findings if one.signal in _OF_THE_INPUTS and one.column in features}
-    ranked = sorted(map(str, drifted), key=lambda name: -outcomes.dependence.get(name, 0))
-    columns = [DriftedColumn(column=name, dependence=outcomes.dependence.get(name)) for name in ranked]
-    if shares := [f"{one.column} ({one.dependence:.0%})" for one in columns if one.dependence is not None]:
-        evidence.append(f"of the columns that changed, the score's variance owes most to {listed(shares)}")
-    segments = hurt_segments(harm, outcomes)
-    if not segments and ranked:
-        segments = _concentration(drifted[ranked[0]], outcomes, recent)
-    if segments:
+    hurt = hurt_segments(harm, outcomes)
+    cause, evidence = _cause(findings, hurt, outcomes, monitor, recent)
+    on_inputs = [one for one in findings if one.signal in _OF_THE_INPUTS]
+    drifted = {str(one.column): one for one in on_inputs if one.column in monitor.columns.features}
+    ranked = sorted(drifted, key=lambda name: -outcomes.dependence.get(name, 0))
+    if shares := [
+        f"{name} {outcomes.dependence[name]:.0%}" for name in ranked if name in outcomes.dependence
+    ]:
+        evidence.append(f"how much of the score depends on what changed: {listed(shares)}")
+    if segments := hurt or (_concentration(drifted[ranked[0]], outcomes, recent) if ranked else []):
         evidence.append(f"the change is concentrated in {listed(segments)}")
     return Diagnosis(
         cause=cause,
         summary=_SUMMARIES[cause],
         evidence=tuple(evidence),
-        columns=tuple(columns),
+        columns=tuple(
+            DriftedColumn(column=name, dependence=outcomes.dependence.get(name)) for name in ranked
+        ),
         segments=tuple(segments),
     )
 
 
 def _cause(
-    findings: Sequence[Finding], outcomes: OutcomeReference, monitor: Monitor, recent: Recent
+    findings: Sequence[Finding],
+    hurt: list[Segment],
+    outcomes: OutcomeReference,
+    monitor: Monitor,
+    recent: Recent,
 ) -> tuple[Cause, list[str]]:
     if faults := [finding.message for finding in findings if finding.data_fault]:
-        return Cause.DATA_FAULT, faults[:3]
-    by_signal = {finding.signal: finding for finding in reversed(findings)}
-    quality, shift = by_signal.get(Signal.QUALITY), by_signal.get(Signal.LABEL_SHIFT)
+        return Cause.DATA_FAULT, faults[:_QUOTED]
+    by_signal = {finding.signal: finding for finding in findings}
+    shift = by_signal.get(Signal.LABEL_SHIFT)
+    mixed = [shift.message, "the scores fit a mixture of the reference's classes"] if shift else []
     inputs = [finding.message for finding in findings if finding.signal in _OF_THE_INPUTS]
-    if shift and not (quality and RANKING.name in quality.statistics):
-        return Cause.LABEL_SHIFT, [shift.message, "the scores fit a mixture of the reference's classes"]
-    if quality:
-        cause, reason = _cause_of_harm(quality, outcomes, monitor, recent)
-        return cause, [quality.message, reason, *([] if inputs else ["no input is alarming"])]
+    if quality := by_signal.get(Signal.QUALITY):
+        cause, reason = cause_of_harm(quality, hurt, bool(shift), outcomes, monitor, recent)
+        return cause, [quality.message, reason, *(mixed or inputs[:1] or ["no input is alarming"])]
+    if shift:
+        return Cause.LABEL_SHIFT, mixed
     if inputs:
         labels = "quality is not alarming" if monitor.columns.label else "there are no labels to show harm"
-        return Cause.COVARIATE_SHIFT, [*inputs[:3], labels]
+        return Cause.COVARIATE_SHIFT, [*inputs[:_QUOTED], labels]
     if Signal.SCORE in by_signal:
         return Cause.NOT_YET_KNOWN, [
-            "the outputs moved but no watched input did: a new version, or another feature?"
+            "the outputs moved but no input is alarming: a new version of the model?"
         ]
     return Cause.NOT_YET_KNOWN, ["no input, output or measure of quality is alarming: look at the service"]
-
-
-def _cause_of_harm(
-    quality: Finding, outcomes: OutcomeReference, monitor: Monitor, recent: Recent
-) -> tuple[Cause, str]:
-    """More of a class raises the loss under label shift too, but then the rows look more like that class."""
-    concept = Cause.CONCEPT_SHIFT, "the outcomes differ from the reference's for rows with the same score"
-    if RANKING.name in quality.statistics or not (model := outcomes.class_rates):
-        return concept
-    rows = recent.labelled(quality.since)
-    labelled = usable(rows, monitor, outcomes.target, recent.now)
-    counts = np.bincount(labelled.truth, labelled.weights, len(outcomes.target.classes))[model.traits.codes]
-    if not counts.any() or not (change := change_in(rows, outcomes, monitor)):
-        return concept
-    shift = counts / counts.sum() - model.bbse.rates
-    if (np.abs(shift) < _MOVED * model.spreads / np.sqrt(len(labelled))).all() and len(counts) > 2:
-        return concept
-    support = change.support(shift)
-    if support < -_CONVINCING or not change.fits(model.bbse.rates):
-        return concept
-    if support > _CONVINCING:
-        return Cause.LABEL_SHIFT, "the class rates moved, and the scores moved in step with them"
-    return (
-        Cause.NOT_YET_KNOWN,
-        "the class rates moved; it takes more rows to tell label shift from concept shift",
-    )
 
 
 def _concentration(finding: Finding, outcomes: OutcomeReference, recent: Recent) -> list[Segment]:

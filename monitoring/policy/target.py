@@ -50,16 +50,14 @@ class Target:
 
     def predicted(self, rows: Rows) -> Floats | None:
         """What the model answered, coded like the labels: its prediction, else what the scores imply."""
-        if rows.prediction is not None:
-            if self.decisions:
-                return self._encode(rows.prediction, self.decisions)
-            return self.encode(rows.prediction)
-        if self.task is Task.REGRESSION:
-            return rows.score
-        if (scores := self.scores(rows)) is None:
-            return None
-        choice = scores[:, 0] >= DEFAULT_THRESHOLD if self.task is Task.BINARY else scores.argmax(axis=1)
-        return np.where(np.isfinite(scores).all(axis=1), choice, np.nan)
+        if rows.prediction is None:
+            return self._implied(rows)
+        logged = (
+            self._encode(rows.prediction, self.decisions) if self.decisions else self.encode(rows.prediction)
+        )
+        if (unknown := np.isnan(logged)).any() and (implied := self._implied(rows)) is not None:
+            return np.where(unknown, implied, logged)
+        return logged
 
     def scores(self, rows: Rows) -> Floats | None:
         """One column for a binary task, that of the positive class; otherwise one for each class."""
@@ -79,6 +77,14 @@ class Target:
             return self
         classes = _names([*self.classes, *_distinct(rows.label), *_distinct(rows.prediction)])
         return replace(self, classes=classes[:MOST_CLASSES])
+
+    def _implied(self, rows: Rows) -> Floats | None:
+        if self.task is Task.REGRESSION:
+            return rows.score
+        if (scores := self.scores(rows)) is None:
+            return None
+        choice = scores[:, 0] >= DEFAULT_THRESHOLD if self.task is Task.BINARY else scores.argmax(axis=1)
+        return np.where(np.isfinite(scores).all(axis=1), choice, np.nan)
 
     def _encode(self, column: pa.ChunkedArray, names: tuple[str, ...]) -> Floats:
         values, places = factorize(column)
@@ -115,7 +121,7 @@ def infer_target(rows: Rows, monitor: Monitor) -> Target:
     labels = [*_distinct(rows.label), *declared]
     scored = list(monitor.columns.class_scores)
     task = settings.task or (Task.BINARY if settings.positive is not None else None)
-    task = task or _infer_task(labels, _distinct(rows.prediction), scored, rows.score is not None)
+    task = task or _infer_task(labels, scored, rows)
     if task is Task.REGRESSION:
         return Target(task)
     if task is Task.BINARY:
@@ -129,16 +135,19 @@ def infer_target(rows: Rows, monitor: Monitor) -> Target:
     return Target(task, classes)
 
 
-def _infer_task(
-    labels: list[str | float], predictions: list[str | float], scored: list[str], has_score: bool
-) -> Task:
+def _infer_task(labels: list[str | float], scored: list[str], rows: Rows) -> Task:
     if scored:
         return Task.MULTICLASS if len(scored) > 2 else Task.BINARY
-    if has_score and len(labels) <= 4 and len(_names(labels)) <= 2 and not _are_quantities(labels):
-        return Task.BINARY
-    if _are_quantities(labels) or _are_quantities(predictions):
+    if _are_quantities(labels):
         return Task.REGRESSION
-    return Task.MULTICLASS if max(len(_names(labels)), len(_names(predictions))) > 2 else Task.BINARY
+    classes, predictions = len(_names(labels)), _distinct(rows.prediction)
+    if rows.score is not None and classes <= 2:
+        return Task.BINARY
+    # With more than two labels, a score that is no probability can only be the predicted amount.
+    amounts = not predictions and rows.score is not None and ((rows.score < 0) | (rows.score > 1)).any()
+    if (amounts or _are_quantities(predictions)) and not any(isinstance(label, str) for label in labels):
+        return Task.REGRESSION
+    return Task.MULTICLASS if max(classes, len(_names(predictions))) > 2 else Task.BINARY
 
 
 def _are_quantities(values: list[str | float]) -> bool:

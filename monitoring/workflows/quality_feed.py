@@ -1,37 +1,24 @@
 """Hands each label to the alarms once, in the window in which it became usable."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from math import sqrt
+from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
-from monitoring.domain.arrays import Ints
 from monitoring.domain.readings import Reading
 from monitoring.domain.rows import Rows, as_time
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.domain.windows import EPOCH, Span
+from monitoring.domain.windows import Span
 from monitoring.policy.labels import usable
+from monitoring.policy.quality.ledger import LOOKS, Ledger
 from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.sources.log import Log
 
-LOOKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072)
-"""The ages, in windows, at which a window is read again for labels that came or changed unannounced."""
+__all__ = ["Arrivals", "Ledger", "label_feed", "newly_usable", "reference_feed"]
+
 MOST_RESCORED = 48
 """Of the earlier windows that one window's labels belong to. The rest wait for their next look."""
-_ENOUGH = 0.9
-_PATIENCE = timedelta(days=1)
-
-
-@dataclass(frozen=True)
-class Ledger:
-    """The windows that await their labels, in a log that does not say when labels arrive."""
-
-    windows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """Numbered from 1970."""
-    labels: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """How many each had at the last look."""
 
 
 @dataclass(frozen=True)
@@ -47,16 +34,18 @@ def label_feed(
 ) -> Iterator[Arrivals]:
     """One for each of consecutive windows, the same however they are split between calls."""
     if not monitor.columns.label:
-        return (Arrivals([], (), ledger) for _ in windows)
-    if monitor.columns.dates_labels or outcomes.timing.wait:
-        batches = zip(windows, newly_usable(outcomes, monitor, log, windows), strict=True)
-        return (
-            Arrivals(
-                outcomes.label_readings(rows, monitor, window.end), _stale(monitor, window, rows), ledger
-            )
-            for window, rows in batches
-        )
-    return _polled(outcomes, monitor, log, windows, ledger)
+        yield from (Arrivals([], (), ledger) for _ in windows)
+    elif monitor.columns.dates_labels or outcomes.timing.wait:
+        for window, (rows, corrected) in zip(
+            windows, _announced(outcomes, monitor, log, windows), strict=True
+        ):
+            readings = outcomes.label_readings(rows, monitor, window.end)
+            yield Arrivals(readings, _stale(window, rows, corrected), ledger)
+    else:
+        for window, (rows, after) in zip(
+            windows, _polled(outcomes, monitor, log, windows, ledger), strict=True
+        ):
+            yield Arrivals(outcomes.label_readings(rows, monitor, window.end), _stale(window, rows), after)
 
 
 def reference_feed(
@@ -76,62 +65,54 @@ def newly_usable(
     outcomes: OutcomeReference, monitor: Monitor, log: Log, spans: Sequence[Span]
 ) -> Iterator[Rows]:
     """For each span, the rows that came of age in it, and older rows whose label arrived in it."""
+    return (rows for rows, _ in _announced(outcomes, monitor, log, spans))
+
+
+def _announced(
+    outcomes: OutcomeReference, monitor: Monitor, log: Log, spans: Sequence[Span]
+) -> Iterator[tuple[Rows, Rows | None]]:
+    """Beside the newly usable rows, those whose label came after their silence had been counted for one."""
     wait = outcomes.timing.wait
     aged = log.read_windows([Span(span.start - wait, span.end - wait) for span in spans])
-    if not monitor.columns.dates_labels or monitor.labels.absent_means is not None:
-        # Once silence has been taken for a label, a later label for that row would count it twice.
-        yield from aged
+    if not monitor.columns.dates_labels:
+        yield from ((rows, None) for rows in aged)
         return
-    for span, late in zip(spans, log.read_windows(spans, by="labelled_at"), strict=True):
-        if wait or outcomes.timing.undated:
-            yield Rows.concat([late[np.asarray(late.timestamp) < as_time(span.start - wait)], next(aged)])
+    for span, arrived in zip(spans, log.read_windows(spans, by="labelled_at"), strict=True):
+        if not (wait or outcomes.timing.undated or monitor.labels.absent_means is not None):
+            yield arrived, None
+            continue
+        late = arrived[np.asarray(arrived.timestamp) < as_time(span.start - wait)]
+        if monitor.labels.absent_means is None:
+            yield Rows.concat([late, next(aged)]), None
         else:
-            yield late
+            yield next(aged), late
 
 
 def _polled(
     outcomes: OutcomeReference, monitor: Monitor, log: Log, windows: Sequence[Span], ledger: Ledger
-) -> Iterator[Arrivals]:
-    """Take a window's labels all at once: when it has about as many as usual, or has stopped gaining any."""
-    waiting = dict(zip(ledger.windows.tolist(), ledger.labels.tolist(), strict=True))
-    counted: dict[int, int] = {}
-    for window, own in zip(windows, log.read_windows(windows), strict=True):
-        now, ready = _number(monitor, window), []
-        for age in (0, *LOOKS):
-            number = now - age
-            settled = age * monitor.window >= _PATIENCE
-            # What this call has read already cannot have changed in a way that it needs to see.
-            if age and (number not in waiting or (number in counted and not (settled and counted[number]))):
+) -> Iterator[tuple[Rows, Ledger]]:
+    """Look again and again at each window, until it has its labels, and then take them all at once."""
+    for index, (window, own) in enumerate(zip(windows, log.read_windows(windows), strict=True)):
+        ledger, ready = ledger.aged(), []
+        for age in ledger.due():
+            # A window that this call has read already has no news, unless it is that there is none.
+            if 0 < age <= index and not ledger.may_give_up(age, window.length):
                 continue
-            rows = log.read(_window(monitor, number)) if age else own
-            labels = counted[number] = len(usable(rows, monitor, outcomes.target, window.end))
-            usual = outcomes.timing.coverage * len(rows)
-            enough = labels >= _ENOUGH * usual - 2 * sqrt(usual * (1 - outcomes.timing.coverage))
-            if (labels and (enough or (settled and labels == waiting[number]))) or (age and not len(rows)):
+            rows = log.read(_before(window, age)) if age else own
+            labels = len(usable(rows, monitor, outcomes.target, window.end))
+            ledger = ledger.after_look(age, window.length, len(rows), labels, outcomes.timing.coverage)
+            if not ledger.waits_for(age):
                 ready.append(rows)
-                waiting.pop(number, None)
-            elif len(rows):
-                waiting[number] = labels
-        waiting.pop(now - LOOKS[-1], None)
-        rows = Rows.concat(ready[::-1] or [own[:0]])
-        ledger = Ledger(np.fromiter(waiting, np.int64), np.fromiter(waiting.values(), np.int64))
-        yield Arrivals(
-            outcomes.label_readings(rows, monitor, window.end), _stale(monitor, window, rows), ledger
-        )
+        yield Rows.concat(ready or [own[:0]]), ledger
 
 
-def _stale(monitor: Monitor, window: Span, rows: Rows) -> tuple[Span, ...]:
-    now, times = _number(monitor, window), np.asarray(rows.timestamp)
-    numbers = np.unique(
-        times[times < as_time(window.start)].astype(np.int64) // (monitor.window // timedelta.resolution)
-    )
-    stale = {*numbers[-MOST_RESCORED:].tolist(), *(now - age for age in LOOKS)}
-    return tuple(_window(monitor, number) for number in sorted(stale))
+def _stale(window: Span, *batches: Rows | None) -> tuple[Span, ...]:
+    times = np.concatenate([np.asarray(rows.timestamp) for rows in batches if rows is not None])
+    start, length = as_time(window.start), np.timedelta64(window.length)
+    ages = np.unique(-((times[times < start] - start) // length))[:MOST_RESCORED]
+    return tuple(_before(window, age) for age in sorted({*ages.tolist(), *LOOKS}, reverse=True))
 
 
-def _number(monitor: Monitor, window: Span) -> int:
-    return (window.start - EPOCH) // monitor.window
-
-
-def _window(monitor: Monitor, number: int) -> Span:
-    return Span(EPOCH + number * monitor.window, EPOCH + (number + 1) * monitor.window)
+def _before(window: Span, age: int) -> Span:
+    step = age * window.length
+    return Span(window.start - step, window.end - step)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
 
 from monitoring.domain.quality import Estimate, Quality
@@ -53,7 +54,8 @@ def _reference(monitor: Monitor, log: Log, period: Span) -> Rows:
         return _without_features(log.read_reference_file())
     rows = _read(log, span)
     for left_out in (period, *map(monitor.span, monitor.reference.exclude)):
-        rows = rows[(rows.timestamp < as_time(left_out.start)) | (rows.timestamp >= as_time(left_out.end))]
+        times = np.asarray(rows.timestamp)
+        rows = rows[(times < as_time(left_out.start)) | (times >= as_time(left_out.end))]
     return rows
 
 

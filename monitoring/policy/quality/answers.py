@@ -51,6 +51,8 @@ class Graded:
 
     @staticmethod
     def of(answers: Answers, labelled: Labelled) -> "Graded":
+        if np.array_equal(answers.positions, labelled.positions):
+            return Graded(answers, labelled.truth, labelled.weights)
         has_answer = np.isin(labelled.positions, answers.positions, kind="table")
         has_label = np.isin(answers.positions, labelled.positions, kind="table")
         return Graded(answers[has_label], labelled.truth[has_answer], labelled.weights[has_answer])

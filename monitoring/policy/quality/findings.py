@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from math import expm1
+from math import expm1, inf
+from statistics import fmean
 from typing import Protocol
 
 from monitoring.domain.clock import spoken_time
 from monitoring.domain.diagnosis import Segment
 from monitoring.domain.findings import Finding, Severity, Signal
-from monitoring.domain.readings import Alarm
+from monitoring.domain.readings import Alarm, Key
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.policy.quality.answers import Answers
@@ -18,7 +19,7 @@ from monitoring.policy.versions import by_known_versions
 from monitoring.stats.quality.mixture import Change
 
 _CONCENTRATED = 1.5
-"""A segment is named beside an overall loss if its own is this many times as large."""
+"""Segments are named beside an overall loss if theirs is this many times as large."""
 _NAMED = 3
 
 
@@ -61,19 +62,19 @@ def quality_finding(alarms: Sequence[Alarm], outcomes: OutcomeReference, monitor
 
 def hurt_segments(alarms: Sequence[Alarm], outcomes: OutcomeReference) -> list[Segment]:
     """Those that are hurt clearly more than the whole, worst first."""
-    overall = {alarm.statistic: abs(alarm.value - alarm.expected) for alarm in alarms if alarm.column is None}
-    hurt = dict.fromkeys(
-        Segment(column=alarm.column, value=alarm.detail)
-        for alarm in sorted(alarms, key=lambda alarm: -abs(alarm.strength))
-        if alarm.column is not None
-        and alarm.detail is not None
-        and len(outcomes.levels[alarm.column]) > 1
-        and (
-            not overall
-            or abs(alarm.value - alarm.expected) > _CONCENTRATED * overall.get(alarm.statistic, 1e9)
-        )
-    )
-    return list(hurt)
+    overall = {alarm.statistic: _effect(alarm) for alarm in alarms if alarm.column is None}
+
+    def stands_out(column: str, statistic: str) -> bool:
+        # Judged together, or the smallest segment would often stand out by chance when all are hurt alike.
+        alike = [alarm for alarm in alarms if (alarm.column, alarm.statistic) == (column, statistic)]
+        sizes = [outcomes.size_of(Key(one.signal, statistic, column, one.detail)) for one in alike]
+        effect = fmean(map(_effect, alike), sizes)
+        spared = len(alike) < len(outcomes.levels[column])
+        return spared and (not overall or effect > _CONCENTRATED * overall.get(statistic, inf))
+
+    ranked = sorted(alarms, key=lambda alarm: -abs(alarm.strength))
+    hurt = [alarm for alarm in ranked if alarm.column and stands_out(alarm.column, alarm.statistic)]
+    return list(dict.fromkeys(Segment(column=str(one.column), value=str(one.detail)) for one in hurt))
 
 
 def label_shift_finding(
@@ -120,6 +121,10 @@ def listed(things: Sequence[object]) -> str:
     """
     more = f" and {len(things) - _NAMED} more" if len(things) > _NAMED else ""
     return ", ".join(map(str, things[:_NAMED])) + more
+
+
+def _effect(alarm: Alarm) -> float:
+    return abs(alarm.value - alarm.expected)
 
 
 def _harm(alarm: Alarm) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitoring.domain.arrays import Floats, Ints
+from monitoring.domain.arrays import Array, Floats, Ints
 from monitoring.domain.diagnosis import Segment
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
@@ -77,7 +77,7 @@ def _outputs(answers: Answers) -> list[Floats]:
     return [answers.scores[:, column] for column in np.argsort(-answers.scores.var(axis=0))[:_FITTED_SCORES]]
 
 
-def _counts(member: Ints, values: int, placed: Ints) -> Ints:
+def _counts(member: Ints, values: int, placed: Array) -> Ints:
     return np.bincount(member * BINS + placed, minlength=(values + 1) * BINS).reshape(-1, BINS)[:-1]
 
 

@@ -110,6 +110,10 @@ class OutcomeReference:
             self._with_null(one) for one in harm_readings(rows, graded, target, self.expectation, self.levels)
         ]
 
+    def size_of(self, key: Key) -> float:
+        """How much the reference's labels said of one reading."""
+        return self._normals[key][1] if key in self._normals else 1.0
+
     def _with_null(self, reading: Reading) -> Reading:
         if not (normal := self._normals.get(reading.key)):
             return reading

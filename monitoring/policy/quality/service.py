@@ -15,6 +15,8 @@ from monitoring.policy.quality.slots import SLOTS, slot_of
 from monitoring.stats.quality.influence import commonest
 
 HOUR = 60
+_NEVER_SILENT = 15 * HOUR
+"""Below so many requests an hour, a silent minute may be chance although the reference shows none."""
 
 
 def learn_silences(rows: Rows, zone: tzinfo) -> Floats:
@@ -22,13 +24,15 @@ def learn_silences(rows: Rows, zone: tzinfo) -> Floats:
     silences = np.full(SLOTS, np.inf)
     if rows.timestamp is None or not len(dated := rows.timestamp[~np.isnat(rows.timestamp)]):
         return silences
-    minutes = np.unique(dated.astype("datetime64[m]").astype(np.int64))
+    minutes = np.sort(dated.astype("datetime64[m]").astype(np.int64))
     hours, starts = np.unique(minutes // HOUR, return_index=True)
     busy = dict(zip(hours.tolist(), np.split(minutes % HOUR, starts[1:]), strict=True))
     longest = defaultdict(list)
     for hour in (np.unique(hours // 24)[:, None] * 24 + np.arange(24)).ravel().tolist():
         if hours[0] <= hour <= hours[-1]:
-            longest[slot_of(hour, zone)].append(_gaps(busy.get(hour, hours[:0]), HOUR).max())
+            requests = busy.get(hour, hours[:0])
+            least = 0.5 * (len(requests) < _NEVER_SILENT)
+            longest[slot_of(hour, zone)].append(max(_gaps(requests, HOUR).max(), least))
     # Not the longest of all, which an outage in the reference would set.
     usual = {slot: 2.0 * sorted(gaps)[len(gaps) * 4 // 5] for slot, gaps in longest.items()}
     return np.array([usual.get(slot, max(usual.values())) for slot in range(SLOTS)])

@@ -66,7 +66,7 @@ def _basis(x: Floats, bends: Floats) -> Floats:
     return np.column_stack([np.ones(len(x)), x, np.maximum(x[:, None] - bends, 0)])
 
 
-def _fit(basis: Floats, hits: Floats, total: Floats, penalty: Floats) -> Floats:
+def _fit(basis: Floats, hits: Array, total: Array, penalty: Floats) -> Floats:
     """Newton's method, in steps short enough not to overshoot."""
     coefficients = np.zeros(basis.shape[1])
     for _ in range(200):

@@ -55,7 +55,9 @@ class Ranking:
     def cap(self, shares: Floats) -> Floats:
         """The share of all positives within each share of the rows, taken from the top score down."""
         rows = self.caught + self.false_alarms
-        return np.interp(shares, np.append(0, rows / rows[-1]), np.append(0, self.caught / self.caught[-1]))
+        top = shares * rows[-1]
+        # Inside the first run of tied scores the curve rises straight from the origin.
+        return np.interp(top, rows, self.caught) * np.minimum(top / rows[0], 1) / self.caught[-1]
 
     @property
     def _effective_positives(self) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from monitoring.domain.arrays import Array, Floats
 
 BINS = 10
+_EDGES = np.linspace(0, 1, BINS + 1)[1:-1, None]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ def reliability(happened: Array, probabilities: Floats, weights: Floats) -> Reli
     >>> reliability(np.array([0, 1, 1, 1]), np.array([0.25, 0.25, 1.0, 1.0]), np.ones(4)).error
     0.125
     """
-    bins = np.searchsorted(np.linspace(0, 1, BINS + 1)[1:-1], probabilities)
+    # For so few edges, counting those below is several times faster than searching.
+    bins = (probabilities > _EDGES).sum(axis=0, dtype=np.int8).astype(np.intp)
     totals = np.bincount(bins, weights, BINS).astype(np.float64)
     held = totals > 0
     promised, observed = (

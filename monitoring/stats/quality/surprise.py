@@ -15,8 +15,8 @@ SMALLEST_PROBABILITY = 1e-5
 def excess_loss(truth: Ints, probabilities: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
     """Log loss over its expectation, each taken above the least that a row can lose.
 
-    That is a weighted count of mistakes. Scaled to a variance equal to its mean it is close to Poisson, even
-    when under one mistake is expected, and the information is the expected count on that scale.
+    That is a weighted count of mistakes. In units of a heavy mistake it scatters no more than a Poisson
+    count, even when under one is expected, and the information is the expected count in those units.
 
     Examples
     --------
@@ -28,11 +28,17 @@ def excess_loss(truth: Ints, probabilities: Floats, group: Ints, groups: int) ->
     losses = -np.log(np.maximum(probabilities, SMALLEST_PROBABILITY))
     losses -= losses.min(axis=1, keepdims=True)
     expected = (probabilities * losses).sum(axis=1)
-    variance = (probabilities * losses**2).sum(axis=1) - expected**2
-    observed = losses[np.arange(len(truth)), truth]
-    observed, expected, variance = (np.bincount(group, row, groups) for row in (observed, expected, variance))
-    expected = np.where(variance > 1e-12, expected, np.nan)
-    return observed / expected, expected**2 / variance
+    deviations = losses - expected[:, None]
+    squares = probabilities * deviations * deviations
+    by_row = (
+        losses[np.arange(len(truth)), truth],
+        expected,
+        squares.sum(axis=1),
+        (squares * deviations).sum(axis=1),
+    )
+    observed, expected, variance, skew = (np.bincount(group, values, groups) for values in by_row)
+    expected, variance = (np.where(variance > 1e-12, sums, np.nan) for sums in (expected, variance))
+    return observed / expected, expected / np.maximum(variance / expected, skew / variance)
 
 
 def slope(truth: Ints, probabilities: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
@@ -61,13 +67,13 @@ def slope(truth: Ints, probabilities: Floats, group: Ints, groups: int) -> tuple
     information = total(variance * centred**2)
     information = np.where(mixed & (information > 1e-6), information, np.nan)
     change = total((truth - p) * centred) / information
-    skew = total(variance * (1 - 2 * p) * centred**3) / information
+    skew = total(variance * (1 - 2 * p) * centred**2 * centred) / information
     return 1 + change * _likelihood_root_factor(np.where(change < 0, change * skew, 0)), information
 
 
 def mean_by_group(values: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
-    rows = np.bincount(group, minlength=groups)
-    rows = np.where(rows > 0, rows, np.nan)
+    counts = np.bincount(group, minlength=groups)
+    rows = np.where(counts > 0, counts, np.nan)
     return np.bincount(group, values, groups) / rows, rows
 
 
