@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from io import BytesIO
 from typing import Any
 
 from sqlalchemy import Connection, exists, func, literal, select, true, update
@@ -11,7 +12,11 @@ from sqlalchemy.dialects.postgresql import JSONB, insert
 from monitoring.domain.normals import Accepted, NewNormal
 from monitoring.store import monitors
 from monitoring.store.tables.windows import monitors as monitor_rows
-from monitoring.store.tables.windows import new_normals, references
+from monitoring.store.tables.windows import new_normals, reference_parts, references
+
+_PART_BYTES = 1 << 20
+# What a binary COPY puts before its first row, and before the value in each row of one column.
+_COPY_HEADER, _ROW_HEADER = 19, 6
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,29 @@ def in_force(connection: Connection, monitor: str) -> ReferenceVersion | None:
     return ReferenceVersion(*row) if row else None
 
 
-def add(connection: Connection, monitor: str, **columns: Any) -> ReferenceVersion:
+def add(connection: Connection, monitor: str, packed: bytes, **columns: Any) -> ReferenceVersion:
     added = insert(references).values(monitor=monitor, **columns).returning(*_VERSION)
-    return ReferenceVersion(*connection.execute(added).one())
+    version = ReferenceVersion(*connection.execute(added).one())
+    for position in range(0, len(packed), _PART_BYTES):
+        part = {
+            "reference_id": version.id,
+            "position": position,
+            "part": packed[position : position + _PART_BYTES],
+        }
+        connection.execute(insert(reference_parts), part)
+    return version
 
 
 def read_packed(connection: Connection, reference_id: int) -> bytes:
-    return connection.execute(select(references.c.packed).where(references.c.id == reference_id)).scalar_one()
+    """Every run does this, and a binary COPY is several times faster than a query, which answers in hex."""
+    parts = (
+        f"SELECT part FROM {reference_parts.fullname} WHERE reference_id = {reference_id:d} ORDER BY position"
+    )
+    copied = BytesIO()
+    connection.connection.cursor().copy_expert(f"COPY ({parts}) TO STDOUT (FORMAT binary)", copied)
+    rows = copied.getbuffer()[_COPY_HEADER:-2]
+    stride = _ROW_HEADER + _PART_BYTES
+    return b"".join(rows[start + _ROW_HEADER : start + stride] for start in range(0, len(rows), stride))
 
 
 def accept(

@@ -75,9 +75,17 @@ references = Table(
     Column("features", ARRAY(Text), nullable=False),
     Column("columns", JSONB, nullable=False),
     Column("notes", JSONB, nullable=False),
-    Column("packed", LargeBinary, nullable=False),
     Column("created_at", TIMESTAMP(timezone=True), nullable=False, server_default=func.now()),
     Index("reference_versions_by_monitor", "monitor", "id"),
+)
+
+# A packed reference can outgrow what one value may hold, and small pieces travel faster.
+reference_parts = Table(
+    "reference_parts",
+    metadata,
+    Column("reference_id", ForeignKey("reference_versions.id"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("part", LargeBinary, nullable=False),
 )
 
 # The names of the series in `measurements.traces`. Most windows of a reference share one row.

@@ -54,9 +54,15 @@ def upgrade() -> None:
         sa.Column("features", ARRAY(sa.Text), nullable=False),
         sa.Column("columns", JSONB, nullable=False),
         sa.Column("notes", JSONB, nullable=False),
-        sa.Column("packed", sa.LargeBinary, nullable=False),
         sa.Column("created_at", TIME, nullable=False, server_default=sa.func.now()),
         sa.Index("reference_versions_by_monitor", "monitor", "id"),
+        schema="spia",
+    )
+    op.create_table(
+        "reference_parts",
+        sa.Column("reference_id", sa.Integer, sa.ForeignKey("spia.reference_versions.id"), primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("part", sa.LargeBinary, nullable=False),
         schema="spia",
     )
     op.create_table(
@@ -99,4 +105,4 @@ def upgrade() -> None:
     op.execute("ALTER TABLE spia.windows SET (toast_tuple_target = 8160)")
     # Compressing floats costs far more time than it saves space.
     op.execute("ALTER TABLE spia.measurements ALTER traces SET STORAGE EXTERNAL")
-    op.execute("ALTER TABLE spia.reference_versions ALTER packed SET STORAGE EXTERNAL")
+    op.execute("ALTER TABLE spia.reference_parts ALTER part SET STORAGE EXTERNAL")
