@@ -15,7 +15,7 @@ ConnectionResolver = Callable[[str], str]
 _HOST = r"(?:\[[^]]*\]|[^:/,@?]*)(?::\d+)?"
 # People paste passwords without escaping them, so one ends at the first @ after which the rest is an address.
 _URL = re.compile(
-    r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/?]*)(?::(?P<password>.*?))?@)??"
+    r"postgres(?:ql)?(?:\+\w+)?://(?:(?P<user>[^:/?]*?)(?::(?P<password>.*?))?@)??"
     rf"(?P<place>{_HOST}(?:,{_HOST})*(?:/[^@?]*)?)(?:\?(?P<options>\w+=.*))?",
     re.DOTALL,
 )

@@ -33,6 +33,7 @@ _READERS: dict[str, Callable[[Column], Any]] = {
 }
 # These are filled in later, and a row must not move when they are.
 _LATE_ROLES = ("label", "labelled_at", "outcome")
+_MANY_ROWS = 500_000
 
 
 class Layout:
@@ -77,6 +78,9 @@ class Layout:
         in_order = np.all(np.diff(order.to_numpy()) == 1)
         for name in raw:
             raw[name] = decoded(raw[name]) if in_order else decoded(raw[name]).take(order)
+            if len(order) > _MANY_ROWS:
+                # The allocator would keep the old chunks, though they are too small to hold the next column.
+                pa.default_memory_pool().release_unused()
         roles = {role: _READERS[role](raw[name]) for role, name in self.roles.items() if role in _READERS}
         roles |= {role: values[order.to_numpy()] for role, values in times.items()}
 
