@@ -75,7 +75,7 @@ def figures(
 def features(connection: Connection, reference_ids: set[int]) -> dict[int, list[str]]:
     """The order of the bytes of a window's pressure, for each reference. Newest first."""
     query = select(references.c.id, references.c.features).where(references.c.id.in_(reference_ids))
-    return dict(connection.execute(query.order_by(references.c.id.desc())).tuples().all())
+    return dict(connection.execute(query.order_by(references.c.id.desc())).all())
 
 
 def window_before(connection: Connection, monitor: str, moment: datetime) -> datetime | None:

@@ -7,7 +7,8 @@ from math import inf, nextafter
 from typing import NamedTuple
 
 from monitoring.domain.columns import ColumnResult, ColumnSummary, Kind, ReferenceColumn, Status
-from monitoring.domain.findings import Finding
+from monitoring.domain.findings import Finding, Signal
+from monitoring.domain.readings import Key
 from monitoring.policy.changes import number
 from monitoring.web.charts import Chart, Series, plotted
 
@@ -82,10 +83,16 @@ class Distribution:
         return shown
 
 
+def input_of(subject: Finding | Key) -> str | None:
+    """The column whose values it is about. Where quality names a column, that is only a segment."""
+    return None if subject.signal is Signal.QUALITY else subject.column
+
+
 def ranked(
     reference: Mapping[str, ReferenceColumn], columns: Mapping[str, ColumnResult], findings: Sequence[Finding]
 ) -> list[Distribution]:
     """Columns with a finding, in the findings' order; then those that could not be measured; then by PSI."""
+    findings = [finding for finding in findings if input_of(finding)]
     places = {finding.column: place for place, finding in reversed(list(enumerate(findings)))}
 
     def rank(name: str) -> tuple[int, bool, float]:

@@ -22,6 +22,7 @@ LABELLED, COVERAGE = ("quality", "labelled"), ("quality", "coverage")
 _ESTIMATED, _REALISED_ONLY = ("auc", "accuracy", "positive_rate"), ("auc_pr", "brier", "mae", "rmse", "r2")
 _QUALITY_STEPS = 31
 _MOST_CLASSES = 6
+_HEAT_ROWS = 20
 _HEAT_LEVELS = {"0": "Quiet", "1": "Stirring", "2": "Near the limit", "3": "Alarming", " ": "Not measured"}
 _HEAT_EDGES = (0.4, 0.7, 1.0)
 
@@ -38,7 +39,9 @@ class History:
 
 
 class Levels(NamedTuple):
-    heat: HeatMap
+    features: Sequence[str]
+    heat: list[HeatMap]
+    """The columns that matter most, then any others."""
     service: list[Chart]
     outputs: list[Chart]
     quality: list[Chart]
@@ -67,7 +70,8 @@ def draw(history: History, period: Period) -> Levels:
     # One window seldom has the labels for a steady figure.
     longer = replace(period, most_steps=_QUALITY_STEPS)
     return Levels(
-        heat=_heat_map(history, period),
+        features=history.features,
+        heat=_heat_maps(history, period),
         service=_service(history, period),
         outputs=_outputs(history, period),
         quality=_quality(history, longer),
@@ -124,19 +128,26 @@ def _quality(history: History, period: Period) -> list[Chart]:
 
     coverage = Series("Rows with a label", _mean(history, period, COVERAGE), style="dots")
     charts = _drawable(*map(chart, (*_ESTIMATED, *_REALISED_ONLY)))
-    return [*charts, *_drawable(period.chart("Label coverage", coverage, percent=True, from_zero=True))]
+    return charts and [*charts, period.chart("Label coverage", coverage, percent=True, from_zero=True)]
 
 
-def _heat_map(history: History, period: Period) -> HeatMap:
-    """Columns that are alarming now come first, then those that did in the period."""
+def _heat_maps(history: History, period: Period) -> list[HeatMap]:
+    """Columns that are alarming now come first, then those that came closest in the period."""
     peaks = period.peak(history.starts, history.pressure).T
     levels = np.where(np.isnan(peaks), " ", np.digitize(peaks, _HEAT_EDGES).astype(str))
     rows = {name: "".join(row) for name, row in zip(history.features, levels.tolist(), strict=True)}
-    names = sorted(rows, key=lambda name: (not rows[name].rstrip().endswith("3"), -rows[name].count("3")))
-    step = period.step.total_seconds()
-    return HeatMap(
-        period.x, step, period.zone.key, names, [rows[name] for name in names], _HEAT_LEVELS, period.marks
-    )
+
+    def urgency(name: str) -> tuple[int, ...]:
+        return rows[name].rstrip().endswith("3"), *(rows[name].count(level) for level in "321")
+
+    names, step = sorted(rows, key=urgency, reverse=True), period.step.total_seconds()
+    return [
+        HeatMap(
+            period.x, step, period.zone.key, some, [rows[name] for name in some], _HEAT_LEVELS, period.marks
+        )
+        for some in (names[:_HEAT_ROWS], names[_HEAT_ROWS:])
+        if some
+    ]
 
 
 def _mean(history: History, period: Period, path: Path, weight: Path = ROWS) -> list[float | None]:

@@ -14,11 +14,10 @@ from monitoring.domain.readings import Traces
 from monitoring.domain.results import WindowResult
 from monitoring.web import levels
 from monitoring.web.charts import Shade
-from monitoring.web.distributions import ranked
+from monitoring.web.distributions import Distribution, input_of
 from monitoring.web.periods import Period
 from monitoring.web.signals import Peaks
 
-_MOST_CONTROL_CHARTS = 12
 _DRAWN: Any = {
     "rows": True,
     "late_rows": True,
@@ -40,8 +39,9 @@ class Episode:
 
 class Replay:
     def __init__(self, period: Period, reference: Mapping[str, ReferenceColumn]) -> None:
-        self._period, self._reference = period, reference
-        self._peaks = Peaks(period)
+        self._shades: list[Shade] = []
+        self._period, self._reference = replace(period, shades=self._shades), reference
+        self._peaks = Peaks(self._period)
         self._starts: list[float] = []
         self._figures: list[dict[str, Any]] = []
         self._pressure: list[list[float]] = []
@@ -49,8 +49,7 @@ class Replay:
         self._episodes: list[Episode] = []
         self._active: dict[tuple[Signal, str | None], Episode] = {}
         self._alarming_windows = 0
-        self._shades: list[Shade] = []
-        self._last_alarming: WindowResult | None = None
+        self._changed: dict[str, Distribution] = {}
         self._notes: dict[str, None] = {}
 
     def add(self, result: WindowResult, traces: Traces) -> None:
@@ -65,23 +64,15 @@ class Replay:
         self._follow_findings(result)
 
     def view(self) -> dict[str, Any]:
-        period = replace(self._period, shades=self._shades)
-        statistics = self._peaks.ranked()
-        alarmed = [(key, peak) for key, peak in statistics if peak >= 1]
-        last = self._last_alarming
+        findings = [episode.finding for episode in self._episodes]
         return {
-            "period": period,
+            "period": self._period,
             "windows": len(self._starts),
             "alarming_windows": self._alarming_windows,
             "episodes": self._episodes,
-            "last_alarming": last,
-            "columns": [one for one in ranked(self._reference, last.columns, last.findings) if one.findings]
-            if last
-            else [],
-            "levels": levels.draw(self._history(), period),
-            "signals": self._peaks.charts(
-                alarmed[:_MOST_CONTROL_CHARTS] or statistics[:3], [one.finding for one in self._episodes]
-            ),
+            "columns": list(self._changed.values()),
+            "levels": levels.draw(self._history(), self._period),
+            "signals": self._peaks.charts(self._peaks.behind(findings) or self._peaks.ranked()[:3], findings),
             "notes": list(self._notes),
         }
 
@@ -94,11 +85,14 @@ class Replay:
                 self._episodes.append(episode)
             episode.last_seen_at = result.end
             active[subject] = episode
+            if (name := input_of(finding)) and name in result.columns and name not in self._changed:
+                self._changed[name] = Distribution(
+                    name, self._reference.get(name), result.columns[name], [finding]
+                )
         if result.findings:
             start = self._shades.pop()[0] if self._active else result.start.timestamp()
             self._shades.append((start, result.end.timestamp()))
             self._alarming_windows += 1
-            self._last_alarming = result
         self._active = active
 
     def _history(self) -> levels.History:

@@ -13,6 +13,17 @@ from monitoring.web.charts import Chart, Series, plotted
 from monitoring.web.periods import Period
 from monitoring.web.wording import words
 
+_PLAIN_NAMES = {
+    "auc": "Classifier AUC",
+    "high_tail": "Share of very high values",
+    "location": "Position among the reference's values",
+    "log_latency": "Mean log latency",
+    "low_tail": "Share of very low values",
+    "ranking": "Calibration slope",
+    "repeat_rate": "Share of repeated values",
+    "slow_share": "Share of slow requests",
+}
+_MOST_BEHIND = 12
 _PARTS = 5
 _CUSUM = -1
 
@@ -51,6 +62,21 @@ class Peaks:
         readings, keys = np.isfinite(self._points[:, :, 0]).sum(axis=1), list(self._places)
         return [(keys[row], float(peaks[row])) for row in np.lexsort((-peaks, -alarming)) if readings[row]]
 
+    def behind(self, findings: Sequence[Finding]) -> list[tuple[Key, float]]:
+        """For each finding, the statistic that shows it best: one of its own signal, if that has alarmed."""
+        ranked, chosen = self.ranked(), []
+        for finding in findings:
+            its = [(key, peak) for key, peak in ranked if _stands_behind(key, finding)]
+            its.sort(
+                key=lambda one: (
+                    one[1] < 1,
+                    one[0].signal is not finding.signal,
+                    one[0].column != finding.column,
+                )
+            )
+            chosen += its[:1]
+        return list(dict.fromkeys(chosen))[:_MOST_BEHIND]
+
     def charts(self, ranked: Iterable[tuple[Key, float]], findings: Sequence[Finding]) -> list[ControlChart]:
         """`findings` give the change points."""
         return [self._chart(key, peak, findings) for key, peak in ranked]
@@ -66,11 +92,10 @@ class Peaks:
         changes = {
             (finding.since.timestamp(), "change")
             for finding in findings
-            if finding.since and finding.column == key.column and key.statistic in finding.statistics
+            if finding.since and _stands_behind(key, finding)
         }
-        title = " · ".join(filter(None, (key.column, words(key.statistic), key.detail)))
         reading = self._period.chart(
-            title,
+            _title(key),
             Series("Measured", value),
             Series("Expected, with its band", expected, "expected", "dashed"),
             band=(low, high),
@@ -79,3 +104,13 @@ class Peaks:
         limit = Series("Limit", [1.0] * len(cusum), "red", "dashed")
         sums = self._period.chart("CUSUM", Series("Sum", cusum), limit, marks=list(changes), from_zero=True)
         return ControlChart(key, peak, reading, sums)
+
+
+def _stands_behind(key: Key, finding: Finding) -> bool:
+    return key.statistic in finding.statistics and finding.column in (None, key.column)
+
+
+def _title(key: Key) -> str:
+    name = _PLAIN_NAMES.get(key.statistic) or words(key.statistic)
+    subject = " · ".join(filter(None, (key.column, key.detail)))
+    return f"{subject}: {name}" if subject else name

@@ -99,3 +99,10 @@ def draw_everything(page):
     plots = page.locator(".plot").count()
     assert page.locator(".plot canvas").count() == plots
     return plots
+
+
+def paths(routers, method, monitor):
+    """Every route's path below /spia/, so that a new route is tested without being listed."""
+    routes = [route for router in routers for route in router.routes if method in route.methods]
+    assert routes
+    return [route.path_format.format(name=monitor, number=1, version="v1")[1:] for route in routes]

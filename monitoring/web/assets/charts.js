@@ -5,6 +5,7 @@
 const FONT = "11px Inter, system-ui, sans-serif";
 const LEGEND_HEIGHT = 26;
 const HEAT_ROW_HEIGHT = 20;
+const MARK_HEIGHT = 16;
 const TIME_AXIS_HEIGHT = 26;
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -94,7 +95,7 @@ function annotations({ shades, marks }) {
       if (position < left || position > left + width) continue;
       ctx.fillRect(position, top, uPlot.pxRatio, height);
       const start = Math.max(left, Math.min(position - length / 2, left + width - length));
-      if (start + length + 6 > taken || !top) continue;
+      if (start + length + 6 > taken) continue;
       ctx.fillText(label, start, top - 2);
       taken = start;
     }
@@ -127,7 +128,7 @@ function lines(chart) {
   ];
   const edge = { stroke: "transparent", width: 0.1, points: { show: false }, class: "unlisted" };
   const last = chart.series.length;
-  const yRange = (_, low, high) => (low == null ? [0, 1] : uPlot.rangeNum(chart.from_zero ? Math.min(0, low) : low, high, 0.1, true));
+  const yRange = (_, low, high) => (!low && !high ? [0, 1] : uPlot.rangeNum(chart.from_zero ? Math.min(0, low) : low, high, 0.1, true));
   return {
     data: [chart.x, ...chart.series.map((s) => s.values), ...(chart.band ?? [])],
     series: [{}, ...chart.series.map(series), ...(chart.band ? [edge, edge] : [])],
@@ -137,7 +138,7 @@ function lines(chart) {
       y: { range: yRange },
     },
     axes: [time ? timeAxis(time) : chart.bins ? binAxis(chart.bins) : numberAxis(chart.x_label), valueAxis(format)],
-    padding: [chart.marks.length ? 16 : 8, 14, 0, 0],
+    padding: [MARK_HEIGHT, 18, 0, 0],
     legend: { live: false, markers: { width: 2, stroke: (_, i) => colour(chart.series[i - 1]?.tone), dash: (_, i) => (chart.series[i - 1]?.style === "dashed" ? "dashed" : "solid") } },
     cursor: { y: false, points: { show: false }, drag: { x: Boolean(time) } },
     plugins: [{ hooks: annotations(chart) }, { hooks: tooltip(describe) }],
@@ -164,12 +165,12 @@ function heat(chart) {
     return [chart.names[row], time.full(chart.x[i]), chart.levels[chart.rows[row][i]]];
   };
   return {
-    height: chart.rows.length * HEAT_ROW_HEIGHT + TIME_AXIS_HEIGHT,
+    height: MARK_HEIGHT + chart.rows.length * HEAT_ROW_HEIGHT + TIME_AXIS_HEIGHT,
     data: [chart.x.map((at) => at + chart.step / 2), chart.x.map(() => 0)],
     series: [{}, { show: false }],
     scales: { x: { range: [edges[0], edges.at(-1)] }, y: { range: [0, 1] } },
     axes: [timeAxis(time), { show: false }],
-    padding: [0, 14, 0, 0],
+    padding: [MARK_HEIGHT, 18, 0, 18],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false } },
     plugins: [{ hooks: { draw: [cells] } }, { hooks: annotations(chart) }, { hooks: tooltip(describe) }],
@@ -190,7 +191,7 @@ function draw(element) {
 // A report may hold hundreds of charts, so each is drawn only as it nears the screen.
 const nearing = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) if (isIntersecting && !drawn.has(target)) draw(target);
-}, { rootMargin: "600px" });
+}, { root: document, rootMargin: "600px" });
 const resized = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const plot = drawn.get(target);

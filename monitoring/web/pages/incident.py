@@ -1,27 +1,24 @@
 """An incident: what changed, since when, whether it hurts, and what to do."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from fastapi import APIRouter, Response
 
-from monitoring.domain.findings import Finding
 from monitoring.domain.incidents import Incident, Peak, Trouble, Verdict
-from monitoring.domain.readings import Key
 from monitoring.domain.windows import Span
 from monitoring.policy.incidents import trouble_of
 from monitoring.store import dashboard, releases, windows
-from monitoring.web.distributions import ranked
+from monitoring.web.charts import Chart
+from monitoring.web.distributions import input_of, ranked
 from monitoring.web.history import marked_period, read_history, read_peaks
-from monitoring.web.levels import LABELLED, History
+from monitoring.web.levels import LABELLED, History, Levels, draw
 from monitoring.web.pages.model import MOST_WINDOWS, header
 from monitoring.web.visits import CurrentVisit
 from monitoring.web.wording import count
 
 router = APIRouter()
 _WINDOWS_BEFORE, _WINDOWS_AFTER = 48, 12
-_MOST_SIGNALS = 8
 _HARMS = {
     Trouble.RELEASE: "Yes: the new version is worse",
     Trouble.LOSS: "Yes: quality has dropped",
@@ -49,7 +46,7 @@ def incident_page(visit: CurrentVisit, number: int) -> Response:
             read_history(connection, name, span),
         )
         peak = _telling_window(incident, clock)
-        peaks = read_peaks(connection, name, period, history, peak.findings[0].column)
+        peaks = read_peaks(connection, name, period, history, input_of(peak.findings[0]))
         window = windows.read_result(connection, name, peak.start)
         reference = dashboard.reference_columns(connection, name, peak.start)
         events = dashboard.timeline(connection, name, incident.subject)
@@ -60,9 +57,10 @@ def incident_page(visit: CurrentVisit, number: int) -> Response:
         incident=incident,
         peak=peak,
         harm=_harm(incident, history),
+        effects=_effects(incident, draw(history, period)),
         window=window,
         columns=ranked(reference, window.columns, peak.findings) if window and window.rows else [],
-        signals=peaks.charts(_behind(peak.findings, peaks.ranked()), peak.findings),
+        signals=peaks.charts(peaks.behind(peak.findings), peak.findings),
         events=events,
         verdicts=list(Verdict),
         route=route,
@@ -108,17 +106,7 @@ def _harm(incident: Incident, history: History) -> Harm:
     return Harm("No loss seen so far" if labelled else "Not known yet", labels)
 
 
-def _behind(findings: Sequence[Finding], statistics: Sequence[tuple[Key, float]]) -> list[tuple[Key, float]]:
-    """The strongest statistic behind each finding."""
-    strongest = (
-        next(
-            (
-                one
-                for one in statistics
-                if one[0].statistic in finding.statistics and finding.column in (None, one[0].column)
-            ),
-            None,
-        )
-        for finding in findings[:_MOST_SIGNALS]
-    )
-    return list(dict.fromkeys(filter(None, strongest)))
+def _effects(incident: Incident, levels: Levels) -> list[Chart]:
+    if incident.troubles.keys() & {Trouble.TRAFFIC, Trouble.ERRORS, Trouble.LATENCY}:
+        return levels.service
+    return [*levels.quality[:1], *levels.outputs[-1:]]

@@ -12,6 +12,7 @@ from monitoring.domain.windows import Span, in_utc
 from monitoring.sources.monitor_files import load_monitors
 from monitoring.store import dashboard, incidents, registry, windows
 from monitoring.web import levels
+from monitoring.web.distributions import input_of
 from monitoring.web.history import marked_period, read_history, read_peaks
 from monitoring.web.visits import CurrentVisit, Visit
 from monitoring.workflows.status import Health, MonitorStatus, statuses
@@ -91,14 +92,14 @@ def _view(
     drawn = levels.draw(history, period)
     findings = [finding for incident in reversed(during) for finding in incident.findings]
     if column is None and findings:
-        column = findings[0].column
+        column = input_of(findings[0])
     column = column if column in history.features else None
     peaks = read_peaks(connection, name, period, history, column)
     features = set(history.features)
     its = [
         (key, peak)
         for key, peak in peaks.ranked()
-        if (key.column if key.column in features else None) == column
+        if (key.column if input_of(key) in features else None) == column
     ]
     last = dashboard.window_before(connection, name, span.end)
     segments = dashboard.segments(connection, name, span)
