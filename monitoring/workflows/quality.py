@@ -41,7 +41,7 @@ def describe_window(outcomes: OutcomeReference, monitor: Monitor, rows: Rows, wi
     return Description(
         measure_service(rows, window, outcomes.silences, monitor.timezone),
         measure_outputs(rows, outcomes.target.including(rows), outcomes.outputs) if answers else None,
-        _quality(outcomes, monitor, rows, window.end) if answers else None,
+        _quality(outcomes, monitor, rows, window.end) if answers and columns.label else None,
         outcomes.shift_readings(rows),
     )
 

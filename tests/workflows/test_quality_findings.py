@@ -153,3 +153,15 @@ def test_the_diagnosis_is_right_at_least_nine_times_in_ten(tmp_path, task, seeds
     trials = [trial for seed in range(seeds) for trial in run(World(seed, task), tmp_path)]
 
     assert np.mean([trial.right for trial in trials]) >= 0.9
+
+
+def test_harm_is_found_although_the_reference_had_no_labels(tmp_path):
+    rng = np.random.default_rng(0)
+    log = scored_log(rng, 4 * 24)
+    log["label"] = log.label.mask(log.ts >= START + 84 * HOUR, rng.permutation(log.label))
+    monitor = file_monitor(tmp_path, log.assign(label=log.label.where(log.ts >= START + 24 * HOUR)))
+
+    results = judge(monitor, hours(24, 96))
+
+    assert Signal.QUALITY not in signals(results[:60])
+    assert Signal.QUALITY in signals(results[60:])

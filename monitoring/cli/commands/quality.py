@@ -69,7 +69,9 @@ def _show(name: str, measured: "Quality") -> None:
     if estimated.positive_rate is None:
         lines += [(f"Rate of {value}", None, None, rate) for value, rate in estimated.class_rates.items()]
     if lines := [line for line in lines if line[1] is not None or line[3] is not None]:
-        print_table(("Measure", "Value", "95% interval", "Estimated without labels"), lines)
+        headers = ["Measure", "Value", "95% interval"]
+        headers += ["Estimated without labels"] if any(line[3] is not None for line in lines) else []
+        print_table(headers, [line[: len(headers)] for line in lines])
     keys = [key for key in _BY_SEGMENT if getattr(measured, key) is not None]
     for column, segments in measured.segments.items() if measured.labelled else ():
         rows = [(value, one.labelled, *(_cell(one, key) for key in keys)) for value, one in segments.items()]

@@ -126,7 +126,7 @@ class OutcomeReference:
 
 _UNLEARNED = (
     f"the reference has too few usable labels beside the model's outputs (it takes {FEWEST_LABELS} of each "
-    "of two classes), so there are no estimates, and quality alarms learn what is normal as labels arrive"
+    "of two classes), so there are no estimates"
 )
 _BLIND = "treated rows hide the outcomes that estimates would be learned from; set columns.control"
 _SINGULAR = (
@@ -151,7 +151,7 @@ def learn_outcomes(rows: Rows, monitor: Monitor, as_of: datetime) -> OutcomeRefe
         readings = harm_readings(rows, graded, target, expectation, levels)
         normals = [(one.key, _normal(one), one.size) for one in readings]
     elif monitor.columns.label:
-        notes.append(_UNLEARNED)
+        notes.append(f"{_UNLEARNED}, and quality alarms learn what is normal as labels arrive")
     if expectation.rates is not None and not labelled.blind:
         probabilities = expectation.probabilities(answers, len(target.classes))
         features = _behind_the_score(dependence, influences)
