@@ -181,10 +181,11 @@ def _ranges(a: float, b: float, c: float, d: float) -> str:
 
 def _moved(name: str, old: Quantiles, new: Quantiles) -> Change:
     shift, widening = new.median - old.median, (new.p75 - new.p25) - (old.p75 - old.p25)
-    if abs(widening) > 2 * abs(shift):
+    slight = (old.p75 - old.p25) / 10
+    if abs(widening) > 2 * max(abs(shift), slight):
         how = "spreads wider" if widening > 0 else "spreads less"
         return Change(f"{name} {how} (middle half {_ranges(old.p25, old.p75, new.p25, new.p75)})")
-    if shift:
+    if abs(shift) > slight:
         return Change(f"{name} {'rose' if shift > 0 else 'fell'} (median {_from_to(old.median, new.median)})")
     return Change(f"{name} changed shape (range {_ranges(old.p01, old.p99, new.p01, new.p99)})")
 

@@ -1,4 +1,4 @@
-"""The classifier's second stage: boosted look-up tables over single columns and pairs.
+"""The classifier's second stage: boosted look-up tables over columns, pairs and a triple.
 
 It finds what no normal law describes: a spike, a category, a route that no carrier used to fly.
 
@@ -7,6 +7,7 @@ References
 Lou, Caruana, Gehrke and Hooker (2013), Accurate intelligible models with pairwise interactions, KDD.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -21,6 +22,7 @@ PAIRED_COLUMNS = 10
 MOST_TABLES = 12
 LEAST_EVIDENCE = 3.5
 """Standard deviations. With no change hardly a table passes, so this stage adds no noise."""
+_MERGE = np.eye(COARSE, dtype=np.float32).repeat(FINE // COARSE, axis=0)
 
 
 def fine_bins(ranks: Array) -> Array:
@@ -30,7 +32,7 @@ def fine_bins(ranks: Array) -> Array:
 
 
 class Grid(NamedTuple):
-    """The cells of one column or of a pair."""
+    """The cells of one column or of a few."""
 
     columns: tuple[int, ...]
     side: int
@@ -79,31 +81,42 @@ class CellOdds:
 
 
 def _best_grids(bins: Array, errors: Floats, paired: Ints) -> list[Grid]:
-    first, second = (paired[which] for which in np.triu_indices(len(paired), 1))
-    singles, pairs = np.arange(len(bins))[:, None], np.column_stack([first, second])
     errors = errors - errors.mean()
-    found: list[tuple[float, Grid]] = []
-    for columns, cells in ((singles, bins), (pairs, bins[first].astype(np.uint16) * FINE + bins[second])):
-        # Both sums in one array, over each grid's fine cells; the coarse cells' sums follow from those.
-        shape = (len(columns), *(FINE,) * columns.shape[1])
-        sums = np.empty((2, len(columns), FINE ** columns.shape[1]), np.float32)
-        for weights, totals in zip((errors, errors**2), sums, strict=True):
-            for line, total in zip(cells, totals, strict=True):
-                total[:] = np.bincount(line, weights, len(total))
-        coarse = sums.reshape(2, *shape) @ _MERGE
-        coarse = _MERGE.T @ coarse if columns.shape[1] == 2 else coarse
-        for side, table in (
-            (FINE, sums),
-            (COARSE, coarse.reshape(2, len(columns), COARSE ** columns.shape[1])),
-        ):
-            # Where a column explains as much as a pair, the simpler table goes first.
-            evidence = _evidence(*table)
-            for index in np.flatnonzero(evidence > LEAST_EVIDENCE):
-                found.append((evidence[index] / (2 + columns.shape[1]), Grid(tuple(columns[index]), side)))
-    return [grid for _, grid in sorted(found, reverse=True)[:MOST_TABLES]]
+    pairs = np.column_stack([paired[which] for which in np.triu_indices(len(paired), 1)])
+    found = [
+        *_telling_grids(np.arange(len(bins))[:, None], bins, errors),
+        *_telling_grids(pairs, bins[pairs[:, 0]].astype(np.uint16) * FINE + bins[pairs[:, 1]], errors),
+    ]
+    # Where a column explains as much as a pair, the simpler table goes first.
+    found.sort(key=lambda telling: -telling[0] / (2 + len(telling[1].columns)))
+    return [grid for _, grid in found[:MOST_TABLES]] + _telling_triple(bins, errors, paired)
 
 
-_MERGE = np.eye(COARSE, dtype=np.float32).repeat(FINE // COARSE, axis=0)
+def _telling_grids(columns: Ints, cells: Array, errors: Floats) -> Iterator[tuple[float, Grid]]:
+    """Of single columns or of pairs, given as a line of `columns` and a line of fine `cells` each."""
+    grids, depth = columns.shape
+    fine = np.empty((2, grids, FINE**depth), np.float32)
+    for weights, totals in zip((errors, errors**2), fine, strict=True):
+        for line, total in zip(cells, totals, strict=True):
+            total[:] = np.bincount(line, weights, len(total))
+    coarse = fine @ _MERGE if depth == 1 else _MERGE.T @ fine.reshape(2, grids, FINE, FINE) @ _MERGE
+    for side, sums in ((FINE, fine), (COARSE, coarse.reshape(2, grids, COARSE**depth))):
+        evidence = _evidence(*sums)
+        for index in np.flatnonzero(evidence > LEAST_EVIDENCE):
+            yield evidence[index], Grid(tuple(columns[index]), side)
+
+
+def _telling_triple(bins: Array, errors: Floats, among: Ints) -> list[Grid]:
+    """Triples are too many to tabulate, so only the one whose product follows the errors best is tried."""
+    lines = bins[among].astype(np.float32) - (FINE - 1) / 2
+    first, second = np.triu_indices(len(among), 1)
+    products, weighted = lines[first] * lines[second], lines * errors.astype(np.float32)
+    evidence = np.abs(products @ weighted.T) / np.sqrt(products**2 @ weighted.T**2 + 1e-9)
+    evidence *= second[:, None] < np.arange(len(among))
+    if evidence.max(initial=0) <= LEAST_EVIDENCE + 1:
+        return []
+    pair, third = np.unravel_index(evidence.argmax(), evidence.shape)
+    return [Grid(tuple(among[[first[pair], second[pair], third]]), COARSE // 2)]
 
 
 def _evidence(slope: Array, scatter: Array) -> Array:

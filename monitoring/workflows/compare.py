@@ -51,8 +51,8 @@ def compare(
 
     Examples
     --------
-    >>> amounts = np.arange(1.0, 200.0)
-    >>> compare({"amount": amounts}, {"amount": amounts * 100}).findings[0].message
+    >>> euros, cents = list(range(1, 200)), list(range(100, 20_000, 100))
+    >>> compare({"amount": euros}, {"amount": cents}).findings[0].message
     'amount is about 100× its usual size (median 100 → 10,000): a unit change?'
     """
     if not 0 <= permutations <= MOST_PERMUTATIONS:
@@ -91,6 +91,7 @@ def compare(
 
 
 _PRESENT = (Status.OK, Status.EMPTY)
+_PASSING_TIME = (Signal.DISTRIBUTION, Signal.TAIL, Signal.NEW_CATEGORY)
 
 
 def _compare_columns(pair: Pair) -> tuple[dict[str, ReferenceColumn], dict[str, ColumnResult], list[Finding]]:
@@ -105,7 +106,7 @@ def _compare_columns(pair: Pair) -> tuple[dict[str, ReferenceColumn], dict[str, 
         measured = measure_column(profile, current.get(name), pair.malformed.get(name, 0))
         findings = column_findings({name: profile}, {name: measured}, among=len(names))
         if name in pair.times:
-            findings = [found for found in findings if found.signal not in (Signal.DISTRIBUTION, Signal.TAIL)]
+            findings = [found for found in findings if found.signal not in _PASSING_TIME]
         return profile.summary, measured.result, findings
 
     summaries, results, findings = zip(
@@ -124,7 +125,7 @@ def _blind_spots(pair: Pair, columns: dict[str, ColumnResult]) -> list[str]:
         "Only in the current table, so not compared": having(Status.ADDED),
         "Empty in the reference, so not compared": having(Status.EMPTY_REFERENCE),
         "Empty in the current table, so without distances": having(Status.EMPTY),
-        "Dates and times move by nature, so their distances (in days) raise no finding": pair.times,
+        "Dates and times move by nature, so their distances raise no finding": pair.times,
     }
     notes = [f"{reason}: {', '.join(names)}." for reason, names in reasons.items() if names]
     if 0 < min(pair.reference_rows, pair.rows) < FEWEST_ROWS:

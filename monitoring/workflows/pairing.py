@@ -1,18 +1,19 @@
 """Line up two tables of any origin as feature columns under the same names."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
 from monitoring.sources.dates import ISO_DATE
 from monitoring.sources.features import UNTYPED, as_features, as_table
 from monitoring.sources.names import match_columns, no_such_column
-from monitoring.sources.values import is_text, matches
 from monitoring.stats.profile import kind_of
 from monitoring.stats.row_sample import draw, row_keys
 
@@ -78,7 +79,7 @@ def pair_tables(
         added={name: kind_of(added[name]) for name in added.column_names},
         malformed={name: new[name].null_count - after[name].null_count for name in shared if _untyped(after)},
         sensitive=secret,
-        times=[name for name in shared if _holds_times(before[name], old[name])],
+        times=[name for name in shared if _holds_times(before[name])],
         notes=[
             f"The figures come from a seeded sample of {MOST_ROWS:,} of the {side}'s {count:,} rows."
             for side, count in (("reference", reference_rows), ("current table", rows))
@@ -117,7 +118,8 @@ def _kinds(features: pa.Table) -> dict[str, Kind]:
     return {name: kind_of(column) for name, column in columns if column.null_count < len(column)}
 
 
-def _holds_times(given: pa.ChunkedArray, feature: pa.ChunkedArray) -> bool:
-    if is_text(given) and kind_of(feature) is Kind.NUMERIC:
-        return any(matches(given.drop_null()[:1], ISO_DATE).to_pylist())
-    return pa.types.is_timestamp(given.type) or pa.types.is_date(given.type)
+def _holds_times(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        # The first and the last in sorted order speak for all between them, and cost no scan by pattern.
+        return all(re.match(ISO_DATE, text or "") for text in pc.min_max(column).as_py().values())
+    return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)

@@ -39,6 +39,12 @@ def test_a_broken_correlation_is_seen_and_its_columns_lead(columns):
     assert set(list(result.importances)[:2]) == {"x7", "x9"}
 
 
+def test_a_change_that_no_pair_shows_is_seen():
+    reference = normal(0, 1_000, 6).assign(x4=lambda x: x.x4.abs() * np.sign(x.x1 * x.x2))
+
+    assert classify(reference, normal(1, 1_000, 6)).auc > 0.7
+
+
 def test_categories_that_no_longer_go_together_are_seen():
     random = np.random.default_rng(0)
     shops, towns = random.integers(40, size=2_000), random.integers(6, size=40)

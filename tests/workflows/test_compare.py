@@ -69,6 +69,13 @@ def test_a_clock_that_moves_on_is_measured_but_is_no_drift():
     assert not result.findings
 
 
+def test_dates_written_as_text_are_no_new_categories():
+    result = compare({"day": ["2026-01-01", "2026-01-02"] * 50}, {"day": ["2026-02-01", "2026-02-02"] * 50})
+
+    assert not result.findings
+    assert result.notes[0].startswith("Dates and times")
+
+
 def test_codes_are_categories_when_named_or_typed_so():
     codes = pd.DataFrame({"shop": [1, 2, 3] * 20})
 

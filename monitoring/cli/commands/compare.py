@@ -33,7 +33,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare two files, every shared column. Needs no database."""
-    from monitoring.cli.output import print_json
+    from monitoring.cli.output import print_json, write_page
     from monitoring.sources.files import read_table
     from monitoring.workflows import compare as workflow
 
@@ -47,22 +47,12 @@ def compare(
         permutations=permutations,
     )
     if html:
-        _write_report(result, html, (reference, current))
+        from monitoring.web.reports import comparison_report
+
+        write_page(html, lambda: comparison_report(result), (reference, current))
     (print_json if as_json else _show)(result)
     if fail_on_drift and result.findings:
         raise typer.Exit(1)
-
-
-def _write_report(result: "Comparison", path: Path, inputs: tuple[Path, Path]) -> None:
-    from monitoring.domain.errors import InputError
-    from monitoring.web.reports import comparison_report
-
-    try:
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise InputError(f"--html would overwrite {path}, which is being compared; name another file")
-        path.write_text(comparison_report(result), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _show(result: "Comparison") -> None:
