@@ -46,7 +46,9 @@ class Budget:
         quiet_days = self.quiet_days * len(Signal) * np.array([sums[key.signal] for key in watchlist.keys])
         quiet_days = np.maximum(quiet_days, 30)
         nats = 2 * ALLOWANCE * limit_for(quiet_days * (DAY / self.window), ALLOWANCE)
-        passing = -stdtrit(windows + _PRIOR_FREEDOM, ndtr(-np.sqrt(2 * nats)))
+        # One window gives no estimate to doubt: the noise is then the law's own.
+        freedom = np.where(windows > 1, windows + _PRIOR_FREEDOM, np.inf)
+        passing = -stdtrit(freedom, ndtr(-np.sqrt(2 * nats)))
         return passing, -stdtrit(days + _PRIOR_FREEDOM, 1 / quiet_days)
 
     def widening(self, peaks: Floats, scatter: Floats, threshold: Floats) -> Floats:

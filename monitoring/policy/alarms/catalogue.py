@@ -7,7 +7,7 @@ from monitoring.domain.readings import Law, Statistic, Watch
 
 ROWS = Statistic("rows", Signal.VOLUME, Law.RATE, Watch.BOTH, practical=0.3, gross=10)
 ERROR_RATE = Statistic("error_rate", Signal.ERRORS, Law.SHARE, Watch.UP, practical=0.005)
-LOG_LATENCY = Statistic("log_latency", Signal.LATENCY, Law.MEAN, Watch.UP, practical=0.15)
+LOG_LATENCY = Statistic("log_latency", Signal.LATENCY, Law.MEAN, Watch.UP, practical=0.15, gross=4)
 SLOW_SHARE = Statistic("slow_share", Signal.LATENCY, Law.SHARE, Watch.UP, practical=0.005, gross=20)
 
 MISSING_RATE = Statistic("missing_rate", Signal.MISSING, Law.SHARE, Watch.BOTH, practical=0.02, gross=5)

@@ -134,9 +134,8 @@ def _other(name: str, alarm: Alarm) -> Change:
     if alarm.statistic == LIMIT:
         measure = _NAMES.get(str(alarm.detail), "missing rate")
         return Change(f"{name} is over its limit ({measure} {number(alarm.value)}, limit {alarm.expected:g})")
-    return Change(
-        f"{name} changed shape ({_NAMES[alarm.statistic]} {alarm.value:.2f}, usually {alarm.expected:.2f})"
-    )
+    distance = f"{_NAMES[alarm.statistic]} {alarm.value:.2f}, usually {alarm.expected:.2f}"
+    return Change(f"{name} is further from the reference than usual ({distance})")
 
 
 def _in_rows(alarm: Alarm) -> str:

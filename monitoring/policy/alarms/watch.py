@@ -89,6 +89,9 @@ def _traces(charts: list[tuple[Expectation, Sample]], excursions: list[Excursion
 
 
 def _points(expectation: Expectation, sample: Sample) -> Floats:
-    levels = np.vstack([expectation.level, expectation.band(sample)])
+    watchlist = expectation.watchlist
+    expected, high, low = watchlist.with_noise(
+        np.vstack([expectation.level, expectation.band(sample)]), sample.null
+    )
     value = np.where(sample.size > 0, sample.raw, np.nan)
-    return np.vstack([value, expectation.watchlist.with_noise(levels, sample.null)])
+    return np.array([value, expected, high, np.where(watchlist.distance, 0 * low, low)])

@@ -1,0 +1,97 @@
+import pytest
+
+from monitoring.domain.errors import InputError
+from monitoring.workflows import reference_rows
+from tests.support.alarms import DAY, FEATURES, HOUR, LIVE, ONSET, START, Watcher, changed, healthy_log
+
+
+@pytest.fixture(scope="module")
+def flat():
+    return healthy_log(cycle=0)
+
+
+def undated(folder, log):
+    log[log.ts < LIVE][FEATURES].sample(5000, random_state=0).to_parquet(folder / "training.parquet")
+    return Watcher.of(folder, log, reference={"file": folder / "training.parquet"})
+
+
+def test_an_undated_reference_says_so_and_still_tells_drift_from_noise(tmp_path, flat):
+    watcher = undated(tmp_path, flat)
+
+    findings = watcher.findings(changed(flat, "age", lambda x: x + 6))
+
+    assert "no timestamps" in watcher.judgements(flat, hours=1)[0].result.notes[0]
+    assert min(findings) in (0, 1)
+    assert findings[min(findings)][0].column == "age"
+    assert watcher.findings(flat, hours=48) == {}
+
+
+def test_what_the_reference_lacks_is_watched_around_its_running_mean(tmp_path, flat):
+    watcher = undated(tmp_path, flat)
+    faulty = changed(changed(flat, "latency_ms", lambda x: x * 3), "error", lambda x: True, 0.2)
+
+    findings = watcher.findings(faulty)
+
+    assert min(findings) == 0
+    assert {finding.signal for finding in findings[1]} == {"errors", "latency"}
+
+
+def test_silence_is_a_finding_even_with_nothing_to_expect(tmp_path, flat):
+    findings = undated(tmp_path, flat).findings(flat[flat.ts < ONSET], start=ONSET, hours=1)
+
+    assert findings[0][0].message.startswith("No rows have arrived since")
+
+
+@pytest.mark.parametrize("days", [1, 3])
+def test_a_short_reference_says_so_stays_quiet_and_finds_gross_faults(tmp_path, log, days):
+    watcher = Watcher.of(tmp_path, log, reference={"start": START, "end": START + days * DAY})
+
+    assert f"it covers {days} of 7 days" in watcher.reference.notes[0]
+    assert watcher.findings(log, hours=48) == {}
+    assert watcher.findings(changed(log, "amount", lambda x: x * 100))[0][0].column == "amount"
+    assert watcher.findings(log[log.ts < ONSET])[0][0].signal == "volume"
+
+
+def test_a_fault_in_the_reference_is_named_and_not_learned(tmp_path, log):
+    holding = changed(log, "amount", lambda x: x * 100, start=START + 3 * DAY + 20 * HOUR)
+
+    watcher = Watcher.of(tmp_path, holding)
+
+    (note,) = watcher.reference.notes
+    assert "amount" in note
+    assert "from 20:00 UTC on 8 Jan to 04:00 UTC on 9 Jan" in note
+    assert min(watcher.findings(changed(holding, "amount", lambda x: x * 100))) == 0
+
+
+def test_excluded_periods_are_left_out(tmp_path, log, watcher):
+    day = {"start": START + DAY, "end": START + 2 * DAY}
+
+    without = Watcher.of(tmp_path, log, reference={"start": START, "end": LIVE, "exclude": [day]})
+
+    assert (
+        watcher.reference.rows - without.reference.profile.rows == log.ts.between(*day.values(), "left").sum()
+    )
+
+
+def test_a_dated_file_teaches_the_cycle_but_not_the_volume(tmp_path, log):
+    log[log.ts < LIVE].sample(frac=0.3, random_state=0).to_parquet(tmp_path / "training.parquet")
+
+    watcher = Watcher.of(tmp_path, log, reference={"file": tmp_path / "training.parquet"})
+
+    assert watcher.reference.notes == ()
+    assert watcher.findings(log, hours=48) == {}
+
+
+def test_a_large_reference_is_profiled_on_a_sample_and_says_so(tmp_path, log, monkeypatch):
+    monkeypatch.setattr(reference_rows, "EXACT_ROWS", 2_000)
+
+    watcher = Watcher.of(tmp_path, log)
+
+    assert watcher.reference.profile.rows == pytest.approx(10_000, rel=0.05)
+    assert "profiled on a seeded sample" in watcher.reference.notes[0]
+    assert watcher.findings(log) == {}
+
+
+def test_a_reference_without_rows_is_refused(tmp_path, log):
+    with pytest.raises(InputError, match=r"the reference period, 2025-\S+ to \S+ has 0 rows"):
+        Watcher.of(tmp_path, log, reference={"start": "2025-01-01", "end": "2025-02-01"})
