@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +48,8 @@ class Log:
     ) -> Iterator[Rows]:
         """The rows of each span, in few queries and bounded memory. Spans ascend, and may leave gaps."""
         self._require_columns(by)
+        if not spans:
+            return
         for group, rows in self.reader.batches(spans, by):
             if self.kinds is None:
                 _require_keys(self.reader, rows)
@@ -152,7 +155,11 @@ def _split(rows: Rows, spans: Sequence[Span], by: TimeRole) -> Iterator[Rows]:
     if by == "timestamp":
         return (rows[start:end] for start, end in np.searchsorted(times, edges_of(spans)).tolist())
     order = np.argsort(times, kind="stable")
-    return (rows[np.sort(order[start:end])] for start, end in np.searchsorted(times[order], edges_of(spans)))
+    bounds = np.searchsorted(times[order], edges_of(spans)).tolist()
+    positions = [np.sort(order[start:end]) for start, end in bounds]
+    # One selection for all the spans, as each costs Arrow a pass over the whole column.
+    chosen, ends = rows[np.concatenate(positions)], np.cumsum([0, *map(len, positions)]).tolist()
+    return (chosen[start:end] for start, end in pairwise(ends))
 
 
 def _served(rows: Rows) -> Rows:

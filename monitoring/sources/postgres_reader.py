@@ -46,8 +46,6 @@ class PostgresReader:
         return Layout(self._monitor, self.present)
 
     def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
-        if not spans:
-            return
         if by in self.layout.roles:
             column = self.layout.roles[by]
             counts = self._log.count(column, spans) if len(spans) > 1 else [0]

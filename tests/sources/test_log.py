@@ -126,3 +126,20 @@ def test_rows_without_a_timestamp_and_lost_roles_are_told_of(frame, tmp_path):
 
     assert "lost the column 'score'" in lost
     assert undated.startswith("3 rows")
+
+
+def test_rows_by_their_labels_arrival_keep_the_order_of_time(frame, tmp_path):
+    frame = frame[::10].assign(
+        y=1, at=[hours(4 + n % 2).end - pd.Timedelta(minutes=n + 1) for n in range(18)]
+    )
+    monitor = monitor_of(source_of(frame, tmp_path / "log.parquet"), label="y", labelled_at="at")
+
+    with open_log(monitor) as log:
+        windows = list(log.read_windows([hours(3), hours(4), hours(5)], by="labelled_at"))
+        assert list(log.read_windows([], by="labelled_at")) == []
+
+    assert [rows.features["x"].to_pylist() for rows in windows] == [
+        [],
+        list(frame.x[::2]),
+        list(frame.x[1::2]),
+    ]
