@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Double, Row, Text, case, cast, func, literal, select, true
+from sqlalchemy import Connection, Double, Row, Text, case, cast, func, literal, select, text, true
 from sqlalchemy.dialects.postgresql import JSONB
 
 from monitoring.domain.columns import ReferenceColumn
@@ -101,6 +101,8 @@ def reference_columns(connection: Connection, monitor: str, start: datetime) -> 
 
 def segments(connection: Connection, monitor: str, span: Span) -> Sequence[Row[Any]]:
     """For each segment: its column, value, rows, labelled rows, and each measure weighted by labels."""
+    # The planner expects 100 rows from each jsonb_each, and would compile for ten times as long as it runs.
+    connection.execute(text("SET LOCAL jit = off"))
     newest = (
         select(windows.c.quality["segments"].label("segments"))
         .where(_within(monitor, span), windows.c.quality["labelled"].as_integer() > 0)

@@ -46,7 +46,9 @@ def create_app(host: Host, database: Callable[[], Engine]) -> FastAPI:
 
 async def _refusal(request: Request, host: Host) -> Response | None:
     """None lets the request in, with its visitor known."""
-    scraping = request.url.path == (await Visit.of(request)).url("metrics") and holds_metrics_token(request)
+    scraping = request.scope["path"] == f"{request.scope['root_path']}/metrics" and holds_metrics_token(
+        request
+    )
     if not (visitor := Scraper() if scraping else await host.identify(request)):
         if request.method == "GET" and _wants_a_page(request):
             return RedirectResponse(host.login_url(request), 303)

@@ -37,6 +37,8 @@ class Chart:
     shades: Sequence[Shade] = ()
     zone: str | None = None
     """Given, x is time."""
+    step: float | None = None
+    """Given, each x starts a stretch of this width."""
     x_label: str | None = None
     log_x: bool = False
     bins: Sequence[str] | None = None

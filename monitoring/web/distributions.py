@@ -61,6 +61,7 @@ class Distribution:
             percent=True,
             from_zero=True,
             bins=used,
+            step=1,
         )
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ LABELLED, COVERAGE = ("quality", "labelled"), ("quality", "coverage")
 _ESTIMATED, _REALISED_ONLY = ("auc", "accuracy", "positive_rate"), ("auc_pr", "brier", "mae", "rmse", "r2")
 _QUALITY_STEPS = 31
 _MOST_CLASSES = 6
-_HEAT_ROWS = 20
+_HEAT_ROWS_AT_FIRST, _HEAT_ROWS_ON_A_CANVAS = 20, 100
 _HEAT_LEVELS = {"0": "Quiet", "1": "Stirring", "2": "Near the limit", "3": "Alarming", " ": "Not measured"}
 _HEAT_EDGES = (0.4, 0.7, 1.0)
 
@@ -141,11 +142,12 @@ def _heat_maps(history: History, period: Period) -> list[HeatMap]:
         return rows[name].rstrip().endswith("3"), *(rows[name].count(level) for level in "321")
 
     names, step = sorted(rows, key=urgency, reverse=True), period.step.total_seconds()
+    cuts = [0, *range(_HEAT_ROWS_AT_FIRST, len(names), _HEAT_ROWS_ON_A_CANVAS), len(names)]
     return [
         HeatMap(
             period.x, step, period.zone.key, some, [rows[name] for name in some], _HEAT_LEVELS, period.marks
         )
-        for some in (names[:_HEAT_ROWS], names[_HEAT_ROWS:])
+        for some in (names[first:end] for first, end in pairwise(cuts))
         if some
     ]
 

@@ -62,4 +62,5 @@ class Period:
 
     def chart(self, title: str, *series: Series, marks: Sequence[Mark] = (), **options: Any) -> Chart:
         marks = sorted([*self.marks, *marks])
-        return Chart(title, self.x, series, marks=marks, shades=self.shades, zone=self.zone.key, **options)
+        step, zone = self.step.total_seconds(), self.zone.key
+        return Chart(title, self.x, series, marks=marks, shades=self.shades, zone=zone, step=step, **options)

@@ -3,6 +3,7 @@ import yaml
 
 from monitoring.domain.errors import SpiaError
 from monitoring.store import monitors
+from monitoring.workflows.incidents import retire
 from tests.support.spine import Shop, at, in_cents, older, shop_log, shop_settings
 from tests.support.web import MARKUP, charts_of, text_of
 
@@ -35,6 +36,14 @@ def test_a_monitor_that_has_never_run_is_listed_and_is_not_healthy(ada, spia_hom
 
     assert "0 of 1 model known to be healthy" in text_of(ada.get("").text)
     assert "Unpause or trigger that DAG" in text_of(ada.get("monitors/shop").text)
+
+
+def test_a_retired_monitor_leaves_the_fleet_but_keeps_its_pages(ada, shop, engine):
+    retire(engine, "shop", "ada")
+
+    assert "shop" not in text_of(ada.get("").text)
+    assert "shop Retired" in text_of(ada.get("monitors/shop").text)
+    assert "amount is about" in text_of(ada.get("incidents/1").text)
 
 
 def test_the_model_page_draws_what_was_stored(ada, shop):

@@ -1,4 +1,4 @@
-// Draws each .plot with uPlot, from the JSON that charts.py put inside it. Text from data
+// Draws each .plot with uPlot, from the JSON of a chart in charts.py. Text from data
 // reaches the page only through textContent or a canvas, so it can never become markup.
 "use strict";
 
@@ -43,7 +43,7 @@ function timeAxis(time) {
 function binAxis(bins) {
   const last = bins.length - 1;
   const named = last < 4 ? [...bins.keys()] : [0, Math.round(last / 2), last];
-  return axis({ size: 26, splits: () => named, values: () => named.map((i) => bins[i]) });
+  return axis({ size: 26, splits: () => named.map((i) => i + 0.5), values: () => named.map((i) => bins[i]) });
 }
 
 function numberAxis(label) {
@@ -58,7 +58,8 @@ function valueAxis(format) {
 function series({ label, tone, style }) {
   const stroke = colour(tone);
   // A value between two gaps has no line to stand on, so it gets a dot.
-  const lonely = (plot, i) => plot.data[i].flatMap((v, at, all) => (v != null && all[at - 1] == null && all[at + 1] == null ? [at] : []));
+  const isLonely = (all, at) => all[at] != null && all[at - 1] == null && all[at + 1] == null;
+  const lonely = (plot, i) => [...plot.data[i].keys()].filter((at) => isLonely(plot.data[i], at));
   const line = { label, stroke, width: 1.5, points: { show: false, size: 4, fill: stroke, filter: lonely } };
   const bars = (share) => ({ points: { show: false }, width: 0, fill: stroke, paths: uPlot.paths.bars({ size: [share, 80] }) });
   const styles = {
@@ -118,28 +119,43 @@ function tooltip(describe) {
   };
 }
 
+// Never so tight that noise looks like news.
+function valueRange(low, high, fromZero) {
+  if (!low && !high) return [0, 1];
+  if (fromZero) return uPlot.rangeNum(Math.min(0, low), high, 0.1, true);
+  const slack = Math.max(0, 0.1 * Math.max(-low, high) - (high - low)) / 2;
+  return uPlot.rangeNum(low - slack, high + slack, 0.1, true);
+}
+
 function lines(chart) {
   const format = chart.percent ? percent : number;
   const time = chart.zone && clock(chart.zone);
-  const nameOf = (i) => (time ? time.full(chart.x[i]) : chart.bins?.[i] ?? `${chart.x_label} ${number(chart.x[i])}`);
-  const describe = (i) => [
-    nameOf(i),
-    ...chart.series.filter((s) => s.values[i] != null).map((s) => `${s.label}: ${format(s.values[i])}`),
-  ];
+  // A step or a bin is drawn at its middle. An empty point at each end makes room for its whole width.
+  const width = chart.step ?? 0;
+  const x = [chart.x[0], ...chart.x.map((at) => at + width / 2), chart.x.at(-1) + width];
+  const columns = [...chart.series.map((s) => s.values), ...(chart.band ?? [])].map((values) => [null, ...values, null]);
+  const describe = (point) => {
+    const i = Math.min(Math.max(point - 1, 0), chart.x.length - 1);
+    const name = time ? time.full(chart.x[i]) : chart.bins?.[i] ?? `${chart.x_label} ${number(chart.x[i])}`;
+    return [name, ...chart.series.filter((s) => s.values[i] != null).map((s) => `${s.label}: ${format(s.values[i])}`)];
+  };
   const edge = { stroke: "transparent", width: 0.1, points: { show: false }, class: "unlisted" };
   const last = chart.series.length;
-  const yRange = (_, low, high) => (!low && !high ? [0, 1] : uPlot.rangeNum(chart.from_zero ? Math.min(0, low) : low, high, 0.1, true));
+  const markers = {
+    stroke: (_, i) => colour(chart.series[i - 1]?.tone),
+    dash: (_, i) => (chart.series[i - 1]?.style === "dashed" ? "dashed" : "solid"),
+  };
   return {
-    data: [chart.x, ...chart.series.map((s) => s.values), ...(chart.band ?? [])],
+    data: [x, ...columns],
     series: [{}, ...chart.series.map(series), ...(chart.band ? [edge, edge] : [])],
     bands: chart.band ? [{ series: [last + 2, last + 1], fill: colour("band") }] : [],
     scales: {
-      x: { time: Boolean(time), distr: chart.log_x ? 3 : 1, ...(chart.bins && { range: [-0.5, chart.x.length - 0.5] }) },
-      y: { range: yRange },
+      x: { time: Boolean(time), distr: chart.log_x ? 3 : 1 },
+      y: { range: (_, low, high) => valueRange(low, high, chart.from_zero) },
     },
     axes: [time ? timeAxis(time) : chart.bins ? binAxis(chart.bins) : numberAxis(chart.x_label), valueAxis(format)],
     padding: [MARK_HEIGHT, 18, 0, 0],
-    legend: { live: false, markers: { width: 2, stroke: (_, i) => colour(chart.series[i - 1]?.tone), dash: (_, i) => (chart.series[i - 1]?.style === "dashed" ? "dashed" : "solid") } },
+    legend: { live: false, markers },
     cursor: { y: false, points: { show: false }, drag: { x: Boolean(time) } },
     plugins: [{ hooks: annotations(chart) }, { hooks: tooltip(describe) }],
   };

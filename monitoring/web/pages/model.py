@@ -19,7 +19,8 @@ from monitoring.workflows.status import Health, MonitorStatus, statuses
 
 router = APIRouter()
 MOST_WINDOWS = 12_000
-_PERIODS = ("24h", "7d", "30d", "90d", "365d")
+_WINDOWS_AT_FIRST = 60
+_PERIODS = ("1h", "24h", "7d", "30d", "90d", "365d")
 _INCIDENTS_LISTED = 200
 _MOST_SIGNALS = 40
 
@@ -35,10 +36,11 @@ def model(
     """An empty `column` chooses the signals that belong to no feature."""
     with visit.engine.connect() as connection:
         clock, context = header(visit, connection, name)
-        period = period or ("90d" if clock.window >= timedelta(days=1) else "7d")
+        windows_in = {one: parse_duration(one) / clock.window for one in _PERIODS}
+        period = period or next(one for one in _PERIODS if windows_in[one] >= _WINDOWS_AT_FIRST)
         span = _span(clock, parse_duration(period), until)
         view = _view(connection, name, clock, span, column) if span else None
-    periods = [one for one in _PERIODS if 2 <= parse_duration(one) / clock.window <= MOST_WINDOWS]
+    periods = [one for one in _PERIODS if 7 <= windows_in[one] <= MOST_WINDOWS]
     return visit.page("model", **context, view=view, period=period, periods=periods, until=until)
 
 
@@ -57,9 +59,11 @@ def header(visit: Visit, connection: Connection, name: str) -> tuple[dashboard.C
     clock = visit.clock(connection, name)
     known = statuses(connection, visit.now, None if clock.history else load_monitors())
     if not (status := next((status for status in known if status.monitor == name), None)):
-        if not registry.list_versions(connection, name):
+        # It is retired, or has only versions so far.
+        if not (clock.history or registry.list_versions(connection, name)):
             raise visit.unseen()
-        status = MonitorStatus(monitor=name, health=Health.NEVER_RUN)
+        last = clock.history.end if clock.history else None
+        status = MonitorStatus(monitor=name, health=Health.NEVER_RUN, watermark=last)
     return clock, {"status": status, "zone": clock.zone}
 
 

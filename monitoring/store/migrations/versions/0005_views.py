@@ -12,6 +12,7 @@ _VIEWS = {
         FROM spia.monitors m
         LEFT JOIN spia.incidents i ON i.monitor = m.name AND i.resolved_at IS NULL
         LEFT JOIN spia.routes r ON r.monitor = m.name
+        WHERE NOT m.retired
     """,
     "report_windows": """
         SELECT w.monitor, w.start AS window_start, w."end" AS window_end, r.name AS reference,
