@@ -14,6 +14,7 @@ from monitoring.domain.gates import Outcome
 from monitoring.domain.releases import Release, Stage
 from monitoring.orchestration.common import (
     actor,
+    base_url,
     database,
     explained,
     monitor_log,
@@ -165,7 +166,9 @@ def _describe() -> tuple[str, str]:
     then = f"It would serve {shares} of the traffic in turn." if shares else "It would skip the canary."
     lines = [f"It {release.reason}.", then, *release.plan.notes]
     subject = f"{release.monitor}: release {release.challenger} in place of {release.champion}?"
-    return subject, "\n\n".join([*map(quoted, lines), f"[See the evidence](/spia/releases/{release.id})"])
+    return subject, "\n\n".join(
+        [*map(quoted, lines), f"[See the evidence]({base_url()}/spia/releases/{release.id})"]
+    )
 
 
 def _is_answered() -> bool:
@@ -220,5 +223,5 @@ def _confirm() -> bool:
 def _deliver() -> None:
     from monitoring.workflows.delivery import deliver
 
-    for problem in deliver(database(), run_monitor()):
+    for problem in deliver(database(), run_monitor(), base_url()):
         _LOG.warning(problem)

@@ -3,10 +3,10 @@
 That is Ville's inequality, and it is why a gate keeps its error rate however often it is read.
 """
 
+from bisect import bisect_left
 from math import log, sqrt
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, log_ndtr, logsumexp
 
 from monitoring.domain.errors import InputError
@@ -14,6 +14,7 @@ from monitoring.domain.errors import InputError
 # The odds ratios that `evidence_above` bets on. Most of the stake is near a doubling, where canaries decide.
 _ODDS_RATIOS = np.array([1.3, 1.9, 3.5, 20.0])
 _STAKES = np.array([0.15, 0.6, 0.15, 0.1])
+_RATES = expit(np.linspace(-15, 15, 3_001)).tolist()
 
 
 def enough(alpha: float) -> float:
@@ -55,8 +56,7 @@ def evidence_below(events: float, trials: float, rate: float) -> float:
 
 def lowest_rate(events: float, trials: float, alpha: float) -> float:
     """A lower confidence sequence for a rate."""
-
-    def surplus(log_odds: float) -> float:
-        return evidence_above(events, trials, expit(log_odds)) - enough(alpha)
-
-    return float(expit(brentq(surplus, -30, 30, xtol=1e-3))) if surplus(-30) > 0 else 0.0
+    plausible = bisect_left(
+        _RATES, True, key=lambda rate: evidence_above(events, trials, rate) < enough(alpha)
+    )
+    return _RATES[plausible - 1] if plausible else 0.0
