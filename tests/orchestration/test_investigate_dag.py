@@ -22,8 +22,9 @@ def test_a_concept_shift_asks_once_and_its_verdict_trains_one_candidate(stack):
     log = recent_log()
     shifted = log.ts >= this_hour() - 5 * HOUR
     log.loc[shifted, "label"] = (log.age[shifted] > 45).astype(int)
+    log["labelled_at"] = log.ts + HOUR / 2
     settings = {"retrain": TRAINING | {"on_loss": False}, "release": {"automatic": False}}
-    dag = watch(stack, "shifted", log, columns=LABELLED, **settings)
+    dag = watch(stack, "shifted", log, columns=LABELLED | {"labelled_at": "labelled_at"}, **settings)
 
     run = stack.wait_for_run(dag)
     question = stack.wait_for_question("spia_investigate", "shifted")
@@ -31,6 +32,14 @@ def test_a_concept_shift_asks_once_and_its_verdict_trains_one_candidate(stack):
     assert "quality" in question["body"]
     stack.clear(run)
     stack.finish(run)
+
+    history = stack.spia("history", "shifted", "--json")
+    replayed = stack.spia(
+        "replay", "shifted", "--start", history[0]["start"], "--end", history[-1]["end"], "--json"
+    )
+    assert [(r["findings"], r["response"]) for r in replayed] == [
+        (r["findings"], r["response"]) for r in history
+    ]
 
     stack.answer(question, "concept_shift", note="{{ 7 * 7 }}")
     training = stack.wait_for_run("spia_retrain", "shifted")

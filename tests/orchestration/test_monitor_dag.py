@@ -1,5 +1,6 @@
 """A monitor's DAG under the real scheduler."""
 
+import socket
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import distribution
 
@@ -140,8 +141,27 @@ def test_a_source_that_cannot_be_read_is_red_and_stores_nothing(stack):
     run = stack.wait_for_run(dag, expect="failed")
 
     assert "'nowhere', which Airflow does not have" in stack.log(run, "measure")
-    assert stack.tasks(run) == set()
+    assert stack.task(run, "measure")["try_number"] == 1
     assert execute(stack.database_url, "SELECT 1 FROM spia.windows WHERE monitor = 'lost'") == []
+
+
+def test_a_source_that_is_away_is_tried_three_times_before_anyone_is_told(stack):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        source = {"url": f"postgresql://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}/dwh", "table": "away"}
+        run = stack.wait_for_run(
+            stack.add_monitor(settings("away", source=source, settle="0s")), expect="failed"
+        )
+        (stack.monitors / "away.yaml").unlink()
+
+    measure = stack.task(run, "measure")
+    ((failing_since,),) = execute(
+        stack.database_url, "SELECT failing_since FROM spia.monitors WHERE name = 'away'"
+    )
+
+    assert measure["try_number"] == 3
+    assert failing_since > datetime.fromisoformat(measure["start_date"])
+    assert "hunter2" not in stack.log(run, "measure")
 
 
 def test_a_broken_file_is_a_red_dag_of_its_own_until_it_is_gone(stack):

@@ -160,10 +160,13 @@ class Stack:
         instances = self.api("GET", f"{_path(run)}/taskInstances")["task_instances"]
         return {instance["task_id"] for instance in instances if instance["state"] == state}
 
+    def task(self, run, task):
+        return self.api("GET", f"{_path(run)}/taskInstances/{task}")
+
     def log(self, run, task):
         """What the task's newest try logged."""
-        path = f"{_path(run)}/taskInstances/{task}"
-        events = self.api("GET", f"{path}/logs/{self.api('GET', path)['try_number']}")["content"]
+        attempt = self.task(run, task)["try_number"]
+        events = self.api("GET", f"{_path(run)}/taskInstances/{task}/logs/{attempt}")["content"]
         return "\n".join(
             f"{event['event']} {event.get('exc') or ''} {event.get('error_detail') or ''}" for event in events
         )

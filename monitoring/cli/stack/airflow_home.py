@@ -12,12 +12,12 @@ from monitoring.store.embedded.files import kept_secret, write_private
 from monitoring.store.embedded.server import HOST
 
 USER = "admin"
-_WIRING = {
-    "dags/spia_dags.py": (
-        "from monitoring.orchestration.catalog import airflow_dags\n\nglobals().update(airflow_dags())\n"
-    ),
-    "plugins/spia_plugin.py": "from monitoring.orchestration.plugin import SpiaPlugin\n",
-}
+_DAG_FILE = """\
+# Written by `spia up` at every start.
+from monitoring.orchestration.catalog import airflow_dags
+
+globals().update(airflow_dags())
+"""
 # The user's own AIRFLOW__ variables override these.
 _TUNING = {
     "CORE__EXECUTOR": "LocalExecutor",
@@ -56,9 +56,8 @@ class AirflowHome:
         return self.folder / "logins.json"
 
     def write(self) -> None:
-        for name, source in _WIRING.items():
-            (self.folder / name).parent.mkdir(exist_ok=True)
-            (self.folder / name).write_text(f"# Written by `spia up` at every start.\n{source}")
+        (self.folder / "dags").mkdir(exist_ok=True)
+        (self.folder / "dags/spia_dags.py").write_text(_DAG_FILE)
         if not self._logins.exists():
             write_private(self._logins, json.dumps({USER: secrets.token_hex(12)}))
         monitors_folder().mkdir(parents=True, exist_ok=True)
@@ -72,6 +71,8 @@ class AirflowHome:
             "CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
             "CORE__EXECUTION_API_SERVER_URL": f"{self.url}/execution/",
             "CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self._logins),
+            "LOGGING__BASE_LOG_FOLDER": str(self.folder / "logs"),
+            "LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY": str(self.folder / "logs/dag_processor"),
             "API__HOST": HOST,
             "API__PORT": str(self.port),
             "API__BASE_URL": self.url,
