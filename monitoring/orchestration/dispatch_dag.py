@@ -15,12 +15,12 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import DAG, AssetOrTimeSchedule, DeltaTriggerTimetable, get_current_context
 
-from monitoring.orchestration import investigate_dag, release_dag
+from monitoring.orchestration import investigate_dag, release_dag, retrain_dag
 from monitoring.orchestration.common import base_dag, base_url, database, explained, poll_interval
 from monitoring.orchestration.jobs import PENDING
 from monitoring.sources.monitor_files import load_monitors
 
-FOLLOWERS = (investigate_dag, release_dag)
+FOLLOWERS = (investigate_dag, retrain_dag, release_dag)
 """Modules with `dags()`, and `pending(connection)` to list the jobs of those DAGs."""
 
 logger = logging.getLogger(__name__)
