@@ -13,25 +13,24 @@ _PLACEHOLDERS = pa.array(["", "na", "n/a", "nan", "nat", "null", "none", "<na>",
 _SPACE = "[ \u00a0\u202f'’]"
 _WITH_POINT = rf"^[-+]?([1-9]\d{{0,2}}((,|{_SPACE})\d{{3}})+|\d*)(\.\d+)?([eE][-+]?\d+)?$"
 _WITH_COMMA = rf"^[-+]?([1-9]\d{{0,2}}((\.|{_SPACE})\d{{3}})+|\d*)(,\d+)?([eE][-+]?\d+)?$"
-_CURRENCY = "^[$€£¥] ?| ?[$€£¥]$"
+_CURRENCY = "^(-?)[$€£¥] ?| ?[$€£¥]$"
+_NEGATIVE = r"^(?:−(.+)|\((.*\d)\)|(.*\d)-)$"
 _SAMPLE = 1_000
 
 
 def typed_cells(cells: Column, name: str, delimiter: str) -> Column:
     """Numbers, booleans or times if that is what the cells hold; else text. Codes such as 007 are text."""
     cells = pc.utf8_trim_whitespace(cells)
-    sample = _without_placeholders(cells.drop_null()[:_SAMPLE]).drop_null()
+    sample = without_placeholders(cells.drop_null()[:_SAMPLE]).drop_null()
     if is_empty(cells):
         return cells.cast(pa.float64())
     if _mostly(sample, r"(?i)^(true|false)$"):
-        flags = pc.utf8_lower(_without_placeholders(cells))
+        flags = pc.utf8_lower(without_placeholders(cells))
         if _all(flags, "^(true|false)$") and not is_empty(flags):
             return pc.equal(flags, "true")
     if len(sample) and _mostly(sample, DATE):
         return parse_times(cells, name)
-    if _mostly(
-        pc.replace_substring_regex(sample, _CURRENCY, ""), rf"{NUMBER}|^[-+−]?[\d.,]([\d.,eE+-]|{_SPACE})*$"
-    ):
+    if _mostly(_signed_amounts(sample), rf"{NUMBER}|^[-+]?[\d.,]([\d.,eE+-]|{_SPACE})*$"):
         return _numbers(cells, name, delimiter)
     return only_where(pc.not_equal(cells, ""), cells)
 
@@ -42,8 +41,7 @@ def _numbers(cells: Column, name: str, delimiter: str) -> Column:
         return cells
     if delimiter != ";" and (numbers := _cast(cells)) is not None:
         return numbers
-    text = pc.replace_substring(_without_placeholders(cells), "−", "-")
-    text = pc.replace_substring_regex(text, _CURRENCY, "")
+    text = _signed_amounts(without_placeholders(cells))
     if is_empty(text):
         return cells
     point, comma = matches(text, _WITH_POINT), matches(text, _WITH_COMMA)
@@ -54,6 +52,13 @@ def _numbers(cells: Column, name: str, delimiter: str) -> Column:
     plain = pc.replace_substring(pc.replace_substring_regex(text, f"{grouping}|{_SPACE}", ""), decimal, ".")
     text = pc.if_else(fits, plain, text)
     return text if (numbers := _cast(text)) is None else numbers
+
+
+def _signed_amounts(text: Column) -> Column:
+    """Without the currency, and with a plain minus in front of what is negative."""
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2\3"), _CURRENCY, r"\1"
+    )
 
 
 def _refuse_if_ambiguous(text: Column, name: str, delimiter: str) -> None:
@@ -77,7 +82,7 @@ def _cast(text: Column) -> Column | None:
     return None
 
 
-def _without_placeholders(cells: Column) -> Column:
+def without_placeholders(cells: Column) -> Column:
     return only_where(pc.invert(pc.is_in(pc.utf8_lower(cells), _PLACEHOLDERS)), cells)
 
 

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from monitoring.domain.errors import InputError
 from monitoring.sources.cells import typed_cells
 from monitoring.sources.dates import DATE
 from monitoring.sources.features import UNTYPED
+from monitoring.sources.margins import refuse_totals, refuse_units
 from monitoring.sources.values import NUMBER, Column, as_text, decoded, is_quantity, matches
 
 MAX_TEXT_BYTES = 8 * 2**30
@@ -44,8 +46,12 @@ def read_delimited(path: Path, names: list[str]) -> pa.Table:
     if repeated := [name for name, count in Counter(dialect.header).items() if count > 1 and name in names]:
         raise InputError(f"two columns are named {repeated[0]!r}; rename one")
     cells = _read_cells(path, dialect, names)
-    columns = {name: typed_cells(cells[name], name, dialect.delimiter) for name in names}
-    return pa.table(columns, metadata=UNTYPED)
+    refuse_units(cells)
+    table = pa.table(
+        {name: typed_cells(cells[name], name, dialect.delimiter) for name in names}, metadata=UNTYPED
+    )
+    refuse_totals(table)
+    return table
 
 
 def write_delimited(table: pa.Table, path: Path) -> None:
@@ -127,22 +133,37 @@ def _read_cells(path: Path, dialect: _Dialect, names: list[str]) -> pa.Table:
             ),
         )
         for batch in reader:
-            batches.append(_without_empty_rows(batch))
+            batches.append(_without_headers(_without_empty_rows(batch)))
             if (size := size + batch.nbytes) > MAX_TEXT_BYTES:
                 raise InputError(f"it holds more than the limit of {MAX_TEXT_BYTES >> 30} GiB; use Parquet")
     except pa.ArrowInvalid as error:
         # Arrow's message may quote the row, which may be sensitive.
         if ragged:
-            row = ragged[0]
-            raise InputError(
-                f"row {row.number} has {row.actual_columns} fields where the header has "
-                f"{row.expected_columns}; put quotes around values that hold {dialect.delimiter!r}"
-            ) from None
+            raise _ragged_error(ragged[0], dialect.delimiter) from None
         if "UTF8" in str(error):
             raise InputError("it is not UTF-8 text; save it as CSV in UTF-8") from None
         if not re.search("Empty CSV|Could not skip", str(error)):  # Else there is only a header.
             raise InputError(f"a quote is never closed, or a row is over {_BLOCK_BYTES >> 20} MiB") from None
     return pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
+
+
+def _ragged_error(row: arrow_csv.InvalidRow, delimiter: str) -> InputError:
+    fix = (
+        f"put quotes around values that hold {delimiter!r}"
+        if row.actual_columns > row.expected_columns
+        else "delete it if it is a note, or close its open quote"
+    )
+    return InputError(
+        f"row {row.number} has {row.actual_columns} fields where the header has {row.expected_columns}; {fix}"
+    )
+
+
+def _without_headers(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Files that were joined end to end repeat theirs."""
+    alike = (pc.equal(batch[name], name).fill_null(False) for name in batch.column_names)
+    if batch.num_columns < 2 or not (first := next(alike)).true_count:
+        return batch
+    return batch.filter(pc.invert(reduce(pc.and_, alike, first)))
 
 
 def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -7,12 +7,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from monitoring.domain.environment import monitors_folder
 from monitoring.domain.errors import InputError
 from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.settings.response import Recipient
 from monitoring.sources.plain_yaml import MAX_BYTES, parse_yaml
 
 SUFFIXES = (".yaml", ".yml")
@@ -39,6 +40,8 @@ class BrokenFile:
     error: InputError
     name: str | None = None
     """The monitor's name, if the file is good enough to give one."""
+    notify: tuple[Recipient, ...] = ()
+    """Its recipients, if that key at least is sound."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,9 @@ def load_monitors(folder: Path | None = None) -> MonitorFolder:
             claims[monitor.name][path] = monitor
         except InputError as error:
             name = content.get("name")
-            broken.append(BrokenFile(path, error, name if isinstance(name, str) else None))
+            broken.append(
+                BrokenFile(path, error, name if isinstance(name, str) else None, _recipients(content))
+            )
 
     monitors, paths = [], {}
     for name, files in sorted(claims.items()):
@@ -89,8 +94,16 @@ def load_monitors(folder: Path | None = None) -> MonitorFolder:
             monitors.append(monitor)
         else:
             clash = f"name: {name!r} is used by {' and '.join(path.name for path in files)}; rename one"
-            broken += [BrokenFile(path, InputError(f"{path}: {clash}"), name) for path in files]
+            for path, monitor in files.items():
+                broken.append(BrokenFile(path, InputError(f"{path}: {clash}"), name, monitor.notify))
     return MonitorFolder(monitors, broken, paths)
+
+
+def _recipients(content: dict[str, Any]) -> tuple[Recipient, ...]:
+    try:
+        return TypeAdapter(tuple[Recipient, ...]).validate_python(content.get("notify"))
+    except ValidationError:
+        return ()
 
 
 def _parse(path: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from monitoring.domain.errors import InputError
 
@@ -15,7 +16,7 @@ def simplified(name: str) -> str:
     >>> simplified(" Latency MS")
     'latency_ms'
     """
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_]+", "_", normalize("NFKC", name).strip().casefold())
 
 
 def match_columns(wanted: Iterable[str], present: Collection[str]) -> dict[str, str]:

@@ -34,7 +34,7 @@ def parse_yaml(content: bytes, verbatim: Collection[str] = ()) -> Any:
     except yaml.MarkedYAMLError as error:
         # The error's own text would quote the line, which may hold a password.
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = "check the indentation, and put quotes around a value that holds any of : { } [ ] # *"
+        hint = "indent with spaces, and put quotes around a value that holds any of : { } [ ] # *"
         raise InputError(f"{line}not valid YAML ({error.problem}); {hint}") from None
     except yaml.YAMLError:
         raise InputError("is not UTF-8 text; save it as UTF-8") from None

@@ -18,6 +18,7 @@ ts,amount,region,zip,new
 2026-04-13 17:00,,EU,20121,false
 2026-05-01 00:00,0.25,NA,00100,true
 """
+ORDERS = "id,amount,shop\n" + "".join(f"{n},{n}0.5,a\n" for n in range(1, 7))
 NAMES = ["ts", "amount", "region", "zip", "new"]
 DATES = ("2026-04-03", "2026-04-13", "2026-05-01")
 
@@ -58,6 +59,7 @@ VARIANTS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "title": "Export of 2 May, all shops\n\n" + CLEAN,
     "padded title": "Export,,,,\n,,,,\n" + CLEAN,
+    "joined files": CLEAN.replace("2026-05-01", "ts,amount,region,zip,new\n2026-05-01"),
     "placeholder": CLEAN.replace(",,", ",NA,"),
     "capitals": CLEAN.replace("true", "TRUE"),
     "day first": with_dates("03/04/2026", "13/04/2026", "01/05/2026"),
@@ -85,6 +87,22 @@ def test_versions_are_no_dates_and_an_unnamed_index_is_left_out(tmp_path):
     assert saved(tmp_path, "a,b").to_pydict() == {"a": [], "b": []}
 
 
+@pytest.mark.parametrize("loss", ["-1234.5", "−1234.5", "(1234.5)", "1234.5-", '"($1,234.50)"', "-$1234.5"])
+def test_a_negative_amount_is_read_however_it_is_signed(tmp_path, loss):
+    assert saved(tmp_path, f"shop,gain\na,{loss}\nb,2.5\n")["gain"].to_pylist() == [-1234.5, 2.5]
+
+
+def test_odd_values_in_the_first_or_last_row_are_still_data(tmp_path):
+    for text in (
+        ORDERS.replace("1,10.5", "1,ERROR"),
+        ORDERS.replace("1,10.5", "NA,NA"),
+        ORDERS + "9,1e18,a\n",
+        "rare\n" + "0\n" * 20 + "1\n1\n2\n",
+        "gain\n" + "1\n-1\n" * 10 + "0\n",
+    ):
+        assert len(saved(tmp_path, text)) == text.count("\n") - 1
+
+
 def test_gzip_is_read(tmp_path):
     assert saved(tmp_path, gzip.compress(CLEAN.encode()), "log.csv.gz") == saved(tmp_path, CLEAN)
 
@@ -103,10 +121,14 @@ def test_gzip_is_read(tmp_path):
         (CLEAN.replace("region", "zip"), "two columns are named 'zip'"),
         (CLEAN.replace("EU", "Città").encode("latin-1"), "save it as CSV in UTF-8"),
         (CLEAN.encode("utf-16"), "save it as CSV in UTF-8"),
+        (ORDERS + "Total,213,\n", "the last row holds the totals"),
+        (ORDERS + ",213.0,Summe\n", "the last row holds the totals"),
+        (ORDERS.replace("shop\n", "shop\n-,EUR,\n"), "the row below the header holds units"),
+        (ORDERS + "(6 rows)\n", "row 8 has 1 fields where the header has 3; delete it if it is a note"),
         ("\n\n", "it is empty"),
         (",".join(map(str, range(10_001))), "10,001 columns, above the limit"),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_what_cannot_be_read_for_certain_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as raised:

@@ -126,7 +126,7 @@ def test_a_connection_with_features_in_jsonb(database_url):
 
 
 def test_what_cannot_be_guessed_is_asked_for(database_url, tmp_path):
-    execute(database_url, "CREATE TABLE a (ts timestamptz, x int); CREATE TABLE b (x int)")
+    execute(database_url, "CREATE TABLE a (ts timestamptz, x int); CREATE TABLE b AS SELECT 1 AS x")
     for wishes, message in [
         ({}, "public.a, public.b"),
         ({"table": "b"}, "--timestamp"),

@@ -56,7 +56,13 @@ def _is_flag(column: Column) -> bool:
 
 
 def _is_key(column: Column) -> bool:
-    return not pa.types.is_floating(column.type) and len(_levels(column)) > 0.95 * len(column)
+    fractions = pa.types.is_floating(column.type) and not _is_whole(column)
+    return not fractions and len(_levels(column)) > 0.95 * len(column)
+
+
+def _is_whole(column: Column) -> bool:
+    """Whatever the type: one missing value makes pandas write 7 as 7.0."""
+    return _is_number(column) and _mostly(as_text(column), r"^-?\d+$")
 
 
 def _anything(column: Column) -> bool:
@@ -104,6 +110,8 @@ _RULES: dict[str, list[_Rule]] = {
 
 
 def guess_columns(sample: pa.Table, timestamp: str | None = None) -> Guess:
+    if not len(sample):
+        raise InputError("the source has no rows; log some predictions first")
     free = {name: decoded(sample[name]) for name in sample.column_names}
     roles = {}
     if timestamp:
@@ -144,7 +152,7 @@ def _claim(free: dict[str, Column], rules: list[_Rule]) -> str | None:
 def _why_no_feature(name: str, column: Column) -> str | None:
     if _is_time(column) or _named(name, _CALENDAR):
         return "a time, which always drifts"
-    counter = pa.types.is_integer(column.type) and _named(name, r"(.*_)?(id|index|row|number)|unnamed:_0")
+    counter = _is_whole(column) and _named(name, r"(.*_)?(id|index|row|number)|unnamed:_0")
     if len(column) >= 50 and (counter or is_text(column)) and _is_key(column):
         return "different in every row" if counter or not _mostly(column, r"^-?\d*\.\d+$") else None
     return None
@@ -167,7 +175,7 @@ def _describe_features(features: dict[str, Column]) -> dict[str, list[str]]:
 def _is_code(name: str, column: Column) -> bool:
     if is_text(column):
         return bool(pc.any(matches(column, CODE)).as_py())
-    return _named(name, _CODES) and _is_number(column) and _mostly(as_text(column), r"^\d+$")
+    return _named(name, _CODES) and _is_whole(column)
 
 
 def _guess_labels(label: Column) -> dict[str, Any]:
