@@ -40,7 +40,7 @@ class Lineage(Record):
     held_back: int | None = None
     """Labelled rows from `end` on that training read and set aside."""
     quarantined: int | None = None
-    """Labelled rows that were left out as known faults."""
+    """Rows that were left out as known faults."""
     seconds: float | None = None
 
 

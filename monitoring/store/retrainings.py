@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from monitoring.domain.errors import InputError
 from monitoring.domain.versions import Cause, Retraining, RetrainingState
 from monitoring.store.tables.registry import retrainings, versions
 from monitoring.store.tables.windows import windows
@@ -55,9 +56,10 @@ def open_retrainings(connection: Connection) -> list[Retraining]:
     return _select(connection, _IS_OPEN)
 
 
-def find_retraining(connection: Connection, monitor: str, key: str) -> Retraining | None:
-    found = _select(connection, (retrainings.c.monitor == monitor) & (retrainings.c.key == key))
-    return found[0] if found else None
+def get_retraining(connection: Connection, monitor: str, id: int) -> Retraining:
+    if found := _select(connection, (retrainings.c.monitor == monitor) & (retrainings.c.id == id)):
+        return found[0]
+    raise InputError(f"{monitor} has no retraining {id}")
 
 
 def last_trained(connection: Connection, monitor: str) -> datetime | None:

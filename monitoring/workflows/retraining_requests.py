@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from monitoring.domain.incidents import Incident
+from monitoring.domain.messages import Message
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.domain.versions import Cause, Retraining
+from monitoring.domain.versions import Cause, Retraining, RetrainingState
 from monitoring.policy.retraining import due_cause
-from monitoring.store import audit, retrainings
+from monitoring.store import audit, outbox, retrainings
 
 
 def request_retraining(
@@ -36,3 +37,19 @@ def request_if_due(connection: Connection, monitor: Monitor, now: datetime, loss
         key = f"period from {trained.astimezone(UTC).isoformat()}"
         return bool(request_retraining(connection, monitor.name, Cause.PERIOD, key, audit.SPIA, now))
     return False
+
+
+def give_up(connection: Connection, request: Retraining, state: RetrainingState, reason: str) -> None:
+    """End a request without a candidate, and say so. One that has ended already stays as it is."""
+    name = request.monitor
+    if retrainings.get_retraining(connection, name, request.id).state is not RetrainingState.OPEN:
+        return
+    retrainings.finish_retraining(connection, name, state, datetime.now(UTC), reason=reason)
+    audit.record(connection, name, audit.SPIA, state, f"retraining {request.id}", {"reason": reason})
+    message = Message(
+        key=f"retraining-{request.id}",
+        title=f"{name}: retraining {state}",
+        body=f"There is no candidate: {reason}.",
+        page=f"monitors/{name}",
+    )
+    outbox.queue(connection, name, message)

@@ -1,0 +1,124 @@
+"""How far back to train. After a concept shift most of the past teaches the old rule."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitoring.domain.arrays import Floats
+from monitoring.domain.training import LookBack
+from monitoring.models.examples import FEWEST_OF_A_CLASS, Examples
+from monitoring.models.families.boosting import Booster, Boosting
+from monitoring.models.history import Fold, History, as_moment
+from monitoring.models.measures import row_losses
+from monitoring.stats.threads import map_columns
+
+_QUICK = Boosting(trees=60, rate=0.2, column_share=1)
+_ROWS = 30_000
+_MOST_CHANGES = 3
+_PROPOSALS = 2
+_EVIDENCE = 2.5
+"""Standard errors by which a shorter past must win. Dropping good rows is the dearer mistake."""
+
+
+@dataclass(frozen=True)
+class Past:
+    start: np.datetime64 | None
+    """The newest change. None where all the rows teach one rule."""
+    trials: tuple[LookBack, ...]
+
+
+def search_past(history: History) -> Past:
+    """Propose a moment of change, test it on rows after it, and look again in what is left."""
+    past = Past(None, ())
+    for _ in range(_MOST_CHANGES):
+        examples = history.examples(past.start).thinned(_ROWS)
+        tests = [_test(history, past.start, _refined(examples, rough)) for rough in _proposals(examples)]
+        if not (found := [test for test in tests if test.start is not None]):
+            return past if past.trials or not tests else tests[0]
+        past = found[0]
+    return past
+
+
+def elder(history: History, change: np.datetime64, fold: Fold) -> Booster | None:
+    """Trees from before the change. Where part of the old rule still holds, new trees can build on them."""
+    older = history.examples(None, change, fold.as_of).thinned(4 * _ROWS)
+    fitted = Boosting(trees=120, row_share=1).fit(older) if older.can_teach else None
+    return fitted if isinstance(fitted, Booster) else None
+
+
+def _proposals(examples: Examples) -> list[np.datetime64]:
+    """Trees that are given the time as one more feature split on it where the rule changed."""
+    telling = examples.telling_times
+    if len(telling) < 6 * FEWEST_OF_A_CLASS:
+        return []
+    # Steps grow away from the present, so that a young change is as easy to place as an old one.
+    newer = np.geomspace(2 * FEWEST_OF_A_CLASS, 0.9 * len(telling), 40).astype(int)
+    edges = np.unique(telling[-newer])
+    timed = np.column_stack([examples.matrix, edges.searchsorted(examples.times, "right").astype(np.float32)])
+    fitted = replace(_QUICK, trees=30, rate=0.3).fit(
+        replace(examples, matrix=timed, levels=(*examples.levels, 0))
+    )
+    assert isinstance(fitted, Booster)
+    gains = np.zeros(len(edges) + 1)
+    for value, gain in fitted.splits_on(len(examples.levels)):
+        gains[min(math.ceil(value) - 1, len(edges))] += gain
+    apart: list[int] = []
+    for place in np.argsort(-gains[:-1]):
+        if gains[place] and all(abs(place - other) > 3 for other in apart):
+            apart.append(place)
+    return [edges[place] for place in apart[:_PROPOSALS]]
+
+
+def _refined(examples: Examples, rough: np.datetime64) -> np.datetime64:
+    """Near the proposal, the moment from which a model of later rows explains the labels better."""
+    middle = int(examples.times.searchsorted(rough))
+    reach = min(middle, len(examples) - middle) // 3
+    before, near, after = (
+        examples[: middle - reach],
+        examples[middle - reach : middle + reach],
+        examples[middle + reach :],
+    )
+    if not (len(near) and before.can_teach and after.can_teach):
+        return rough
+    # Equally many rows a side, or the better-fed model would win the rows of either.
+    old, new = _losses([before[-max(len(after), len(before) // 8) :], after], near)
+    return near.times[np.argmin(np.cumsum(near.weights * (old - new)))]
+
+
+def _test(history: History, start: np.datetime64 | None, change: np.datetime64) -> Past:
+    """Fit with and without the rows before `change`, and compare the two on the newest rows."""
+    times = history.examples(change).telling_times
+    if len(times) < FEWEST_OF_A_CLASS:
+        return Past(None, ())
+    fold = history.fold(change, cut := times[len(times) * 2 // 3])
+    if not fold.training.can_teach:
+        return Past(None, ())
+    whole, newest = history.examples(start, cut, fold.as_of), fold.validation.thinned(_ROWS)
+    long, short = _losses([whole, fold.training], newest)
+    inherited = replace(_QUICK, rate=0.1, elder=elder(history, change, fold)).fit(
+        fold.training.thinned(_ROWS)
+    )
+    short = min(short, row_losses(newest, inherited.predict(newest.matrix)), key=newest.weights.dot)
+
+    gains = newest.weights * (long - short)
+    shifted = bool(
+        gains.sum() > _EVIDENCE * np.linalg.norm(gains - newest.weights * gains.sum() / newest.weights.sum())
+    )
+    trials = tuple(
+        LookBack(
+            start=as_moment(rows.times[0]),
+            rows=len(rows),
+            loss=float(np.average(losses, weights=newest.weights)),
+            chosen=chosen,
+        )
+        for rows, losses, chosen in ((whole, long, not shifted), (fold.training, short, shifted))
+    )
+    return Past(change if shifted else None, trials)
+
+
+def _losses(trainings: list[Examples], later: Examples) -> list[Floats]:
+    def losses(training: Examples) -> Floats:
+        return row_losses(later, _QUICK.fit(training.thinned(_ROWS)).predict(later.matrix))
+
+    return map_columns(losses, trainings, sum(map(len, trainings)))
