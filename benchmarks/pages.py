@@ -39,7 +39,6 @@ PAGES = {
     "Incident": "incidents/1",
     "Models and releases": "monitors/wide/versions",
     "Release": "releases/2",
-    "Metrics": "metrics",
 }
 
 
@@ -114,6 +113,11 @@ def time_pages(stack):
         for name, path in PAGES.items():
             first, *later = (load_seconds(page, f"{stack.url}/spia/{path}") for _ in range(1 + LOADS))
             print(f"| {name} | {first:.2f} s | {median(later):.2f} s |", flush=True)
+    client = stack.client()
+    first, *later = (
+        client.get("/spia/metrics").raise_for_status().elapsed.total_seconds() for _ in range(1 + LOADS)
+    )
+    print(f"| Metrics, without a browser | {first:.2f} s | {median(later):.2f} s |")
 
 
 def report_size(rows, columns):
@@ -137,6 +141,8 @@ def main():
             fill(stack.engine, stack.home, size.days, size.columns, size.monitors)
             stack.start()
             stack.wait_for_dag("spia_monitor_wide")
+            # Airflow is busy with its own start until its first task has run.
+            stack.wait_for_run("spia_dispatch")
             time_pages(stack)
         finally:
             stack.spia("down")

@@ -3,7 +3,7 @@ import yaml
 
 from monitoring.domain.errors import SpiaError
 from monitoring.store import monitors
-from monitoring.workflows.incidents import retire
+from monitoring.workflows.incidents import retire_monitor
 from tests.support.spine import Shop, at, in_cents, older, shop_log, shop_settings
 from tests.support.web import MARKUP, charts_of, text_of
 
@@ -36,10 +36,12 @@ def test_a_monitor_that_has_never_run_is_listed_and_is_not_healthy(ada, spia_hom
 
     assert "0 of 1 model known to be healthy" in text_of(ada.get("").text)
     assert "Unpause or trigger that DAG" in text_of(ada.get("monitors/shop").text)
+    (spia_home / "monitors/shop.yaml").write_text("name: shop\nsauce: {}")
+    assert "did you mean 'source'" in text_of(ada.get("").text)
 
 
 def test_a_retired_monitor_leaves_the_fleet_but_keeps_its_pages(ada, shop, engine):
-    retire(engine, "shop", "ada")
+    retire_monitor(engine, "shop", "ada")
 
     assert "shop" not in text_of(ada.get("").text)
     assert "shop Retired" in text_of(ada.get("monitors/shop").text)

@@ -13,9 +13,12 @@ from monitoring.cli.app import app
 from monitoring.domain.findings import Signal
 from monitoring.domain.readings import Key, Traces
 from monitoring.domain.windows import Span
+from monitoring.sources.log import open_log
 from monitoring.web.periods import Period
+from monitoring.web.reports import candidate_report
 from monitoring.web.signals import Peaks
 from monitoring.workflows.compare import compare
+from monitoring.workflows.retraining import retrain
 from tests.support.spine import Shop, at, in_cents, shop_log
 from tests.support.web import MARKUP, charts_of, chromium, draw_everything, text_of, watched_page
 
@@ -109,6 +112,24 @@ def test_a_replays_report_tells_when_it_would_have_alarmed(browser, tmp_path):
     with watched_page(browser, report.as_uri(), color_scheme="dark") as page:
         page.goto(report.as_uri())
         assert draw_everything(page) == len(charts_of(html))
+
+
+def test_a_candidates_report_draws_its_curves_in_a_file_and_in_the_dashboard(browser, engine, ada, tmp_path):
+    log = shop_log()
+    log["fraud"] = (log.age + 20 * log.score > 55).astype(float)
+    shop = Shop(engine, tmp_path, log, columns={"label": "fraud"}, retrain={"family": "logistic_regression"})
+    with open_log(shop.monitor) as opened:
+        version = retrain(engine, shop.monitor, opened, "ada")
+    report = tmp_path / "candidate.html"
+
+    report.write_text(html := candidate_report(version), "utf-8")
+
+    assert f"AUC-PR {version.report.validation['auc_pr']:.3f}" in text_of(html)
+    assert "Odds ratios" in text_of(html)
+    assert charts_of(ada.get(f"monitors/shop/versions/{version.version}").text) == charts_of(html)
+    with watched_page(browser, report.as_uri()) as page:
+        page.goto(report.as_uri())
+        assert draw_everything(page) == 3
 
 
 def test_one_bad_hour_still_shows_on_a_years_control_chart():

@@ -1,12 +1,14 @@
 """The fleet: every monitor that the visitor may read, worst first."""
 
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Response
 from sqlalchemy import Connection
 
+from monitoring.domain.environment import monitors_folder
 from monitoring.policy.releases.stages import stage_name
-from monitoring.sources.monitor_files import load_monitors
+from monitoring.sources.monitor_files import MonitorFolder, load_monitors
 from monitoring.store import releases
 from monitoring.web.visits import CurrentVisit, Visit
 from monitoring.workflows.status import MonitorStatus, statuses
@@ -25,6 +27,17 @@ def fleet(visit: CurrentVisit) -> Response:
 
 def visible_statuses(visit: Visit, connection: Connection) -> list[MonitorStatus]:
     """Where this server has the monitor files, also those that are broken or have never run."""
-    everything = statuses(connection, visit.now, load_monitors())
+    everything = statuses(connection, visit.now, monitor_files())
     readable = visit.visitor.readable([status.monitor for status in everything])
     return [status for status in everything if status.monitor in readable]
+
+
+def monitor_files() -> MonitorFolder:
+    """Read again only when one has changed, since hundreds take longer than all the rest of a page."""
+    files = (path for path in monitors_folder().glob("*") if path.exists())
+    return _read_files(frozenset((path, path.stat().st_ctime_ns) for path in files))
+
+
+@lru_cache(maxsize=1)
+def _read_files(changed_at: object) -> MonitorFolder:
+    return load_monitors()

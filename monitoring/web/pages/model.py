@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 from monitoring.domain.errors import InputError
 from monitoring.domain.settings.base import format_duration, parse_duration
 from monitoring.domain.windows import Span, in_utc
-from monitoring.sources.monitor_files import load_monitors
 from monitoring.store import dashboard, incidents, registry, windows
 from monitoring.web import levels
 from monitoring.web.distributions import input_of
 from monitoring.web.history import marked_period, read_history, read_peaks
+from monitoring.web.pages.fleet import monitor_files
 from monitoring.web.visits import CurrentVisit, Visit
 from monitoring.workflows.status import Health, MonitorStatus, statuses
 
@@ -57,7 +57,7 @@ def incident_list(visit: CurrentVisit, name: str) -> Response:
 def header(visit: Visit, connection: Connection, name: str) -> tuple[dashboard.Clock, dict[str, Any]]:
     """What the top of each of a monitor's pages shows."""
     clock = visit.clock(connection, name)
-    known = statuses(connection, visit.now, None if clock.history else load_monitors())
+    known = statuses(connection, visit.now, None if clock.history else monitor_files())
     if not (status := next((status for status in known if status.monitor == name), None)):
         # It is retired, or has only versions so far.
         if not (clock.history or registry.list_versions(connection, name)):
