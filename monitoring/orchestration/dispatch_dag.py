@@ -1,7 +1,7 @@
 """Start a run for each investigation, retraining, release and rollback that is waiting in Spia's tables.
 
 A command, the dashboard and a monitor's run only write a row. This DAG turns each row into one run,
-and retries the notifications that could not be delivered.
+reports monitor files that have broken, and retries the notifications that could not be delivered.
 
 - **Keep it unpaused.** Monitors go on without it, but nobody is asked and nothing is trained or released.
 - **`find_work` is red:** Spia's database could not be read. Nothing is lost; the next run looks again.
@@ -9,6 +9,7 @@ and retries the notifications that could not be delivered.
 """
 
 import logging
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow.providers.standard.operators.python import PythonOperator
@@ -45,10 +46,7 @@ def dispatch_dag() -> DAG:
 
 @explained
 def _find_work() -> list[dict[str, Any]]:
-    from monitoring.workflows.delivery import deliver_all
-
-    for problem in deliver_all(database(), load_monitors().monitors, base_url()):
-        logger.warning("%s", problem)
+    _notify()
     with database().begin() as connection:
         jobs = [job for follower in FOLLOWERS for job in follower.pending(connection)]
     count_runs = get_current_context()["ti"].get_dr_count
@@ -61,3 +59,15 @@ def _find_work() -> list[dict[str, Any]]:
         for job in jobs
         if not count_runs(dag_id=job.dag_id, run_ids=[job.run_id])
     ]
+
+
+def _notify() -> None:
+    from monitoring.workflows.delivery import deliver_all
+    from monitoring.workflows.failures import report_broken_files
+
+    folder = load_monitors()
+    for problem in (
+        *report_broken_files(database(), folder.broken, datetime.now(UTC), base_url()),
+        *deliver_all(database(), folder.monitors, base_url()),
+    ):
+        logger.warning("%s", problem)

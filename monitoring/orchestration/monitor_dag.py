@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.python import BranchPythonOperator, PythonOperator
-from airflow.sdk import DAG, get_current_context
+from airflow.sdk import DAG, TriggerRule, get_current_context
 from airflow.sdk.exceptions import AirflowRescheduleException
 
 from monitoring.domain.errors import RefusedError
@@ -59,6 +59,11 @@ def monitor_dag(monitor: Monitor) -> DAG:
             for step in (Response.INVESTIGATE, Response.RETRAIN, Response.ROLLBACK)
         ]
         measure >> update >> [EmptyOperator(task_id=Response.NONE.value), alert, *higher_steps]
+        [measure, update] >> PythonOperator(
+            task_id="report_failure",
+            python_callable=lambda: _report_death(monitor),
+            trigger_rule=TriggerRule.ONE_FAILED,
+        )
     return dag
 
 
@@ -131,6 +136,14 @@ def _update_cusum(monitor: Monitor) -> list[str]:
     if outcome.retraining_requested:
         steps.add(Response.RETRAIN)
     return sorted(step.value for step in steps)
+
+
+@explained
+def _report_death(monitor: Monitor) -> None:
+    """A task that is killed, as for want of memory, cannot tell anyone itself."""
+    from monitoring.workflows.failures import report_death
+
+    report_death(database(), monitor, datetime.now(UTC))
 
 
 @explained

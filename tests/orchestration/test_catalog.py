@@ -33,13 +33,14 @@ def test_a_monitor_branches_along_the_pyramid(parse):
 
     assert dags.keys() == SHARED | {"spia_monitor_shop"}
     dag = dags["spia_monitor_shop"]
-    assert dag.get_task("measure").downstream_task_ids == {"update_cusum"}
+    assert dag.get_task("measure").downstream_task_ids == {"update_cusum", "report_failure"}
     assert dag.get_task("update_cusum").downstream_task_ids == {
         "none",
         "alert",
         "investigate",
         "retrain",
         "rollback",
+        "report_failure",
     }
     assert all("monitor" in dags[dag_id].params for dag_id in SHARED - {"spia_dispatch"})
     assert all(dag.doc_md for dag in dags.values())

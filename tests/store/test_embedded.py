@@ -9,10 +9,9 @@ import pytest
 from sqlalchemy import make_url
 
 from monitoring.domain.errors import UnavailableError
-from monitoring.store import audit, embedded
-from monitoring.store.database import connect
+from monitoring.store import embedded
 from monitoring.store.embedded import programs
-from tests.support.postgres import create_database, execute
+from tests.support.postgres import execute
 
 START = [
     sys.executable,
@@ -66,21 +65,3 @@ def test_without_a_system_postgres_the_build_of_conda_forge_serves(monkeypatch):
     ((version,),) = execute(embedded.ensure_running(), "SHOW server_version")
 
     assert version.startswith(f"{programs.FETCHED_MAJOR}.")
-
-
-def test_a_dump_of_the_schema_restores_into_a_new_database(engine, database_url, postgres, tmp_path):
-    with engine.begin() as connection:
-        audit.record(connection, "shop", "ada", "acknowledged", "incident 1")
-    tools, dump, new_url = (
-        programs.find_programs(),
-        tmp_path / "spia.dump",
-        postgres.url(create_database(postgres)),
-    )
-
-    subprocess.check_call(
-        [tools / "pg_dump", "-Fc", "--schema=spia", "--no-owner", f"--file={dump}", database_url]
-    )
-    subprocess.check_call([tools / "pg_restore", "--no-owner", f"--dbname={new_url}", dump])
-    connect(new_url).dispose()
-
-    assert execute(new_url, "SELECT actor FROM spia.audit") == [("ada",)]

@@ -24,7 +24,7 @@ from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.starting import promote
 
 ACTOR, FIRST_VERSION = "demo", "v1"
-HOURLY_PEAK, LIVE_PER_SECOND = 600, 80
+HOURLY_PEAK, LIVE_PER_SECOND = 450, 80
 FAULT_LASTED = 2 * HOUR
 _TICK_SECONDS = 0.2
 

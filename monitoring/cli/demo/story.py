@@ -35,7 +35,7 @@ class Story:
     def tell(self) -> None:
         hourly, live = self.service.hourly.name, self.service.live.name
         self._say(
-            f"{hourly} is an hourly monitor: healthy for a month, and with a fault since two hours. "
+            f"{hourly} is an hourly monitor: healthy for a month, faulty for the last two hours. "
             "In a moment its first run takes the alert branch, whose log says what moved.",
             f"/dags/spia_monitor_{hourly}",
         )
