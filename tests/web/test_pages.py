@@ -107,6 +107,16 @@ def test_drift_without_labels_is_not_called_harmless(ada, engine, tmp_path):
     assert "Does it hurt? Not known yet" in text_of(ada.get("incidents/1").text)
 
 
+def test_an_outage_points_at_the_service_and_not_at_the_columns(ada, engine, tmp_path):
+    log = shop_log()
+    Shop(engine, tmp_path, log[log.hour < 2]).run(3)
+
+    page = ada.get("incidents/1").text
+
+    assert "What to do Look at the service" in text_of(page)
+    assert charts_of(page)["Requests in a window"]["series"][0]["values"] == [200, 200, 0, 0]
+
+
 def test_a_past_incident_shows_its_worst_window_and_outlives_its_details(ada, engine, tmp_path):
     shop = Shop(engine, tmp_path, in_cents(shop_log(), 1, 2))
     shop.run(9)

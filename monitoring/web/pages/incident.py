@@ -7,7 +7,6 @@ from fastapi import APIRouter, Response
 
 from monitoring.domain.incidents import Incident, Peak, Trouble, Verdict
 from monitoring.domain.windows import Span
-from monitoring.policy.incidents import trouble_of
 from monitoring.store import dashboard, releases, windows
 from monitoring.web.charts import Chart
 from monitoring.web.distributions import input_of, ranked
@@ -19,13 +18,14 @@ from monitoring.web.wording import count
 
 router = APIRouter()
 _WINDOWS_BEFORE, _WINDOWS_AFTER = 48, 12
+_OF_THE_SERVICE = {Trouble.TRAFFIC, Trouble.ERRORS, Trouble.LATENCY}
 _HARMS = {
     Trouble.RELEASE: "Yes: the new version is worse",
     Trouble.LOSS: "Yes: quality has dropped",
     Trouble.ERRORS: "Yes: requests are failing",
     Trouble.LATENCY: "Yes: answers are slower",
-    Trouble.TRAFFIC: "Maybe: traffic is not as usual",
     Trouble.DATA_FAULT: "Probably: it is scoring bad data",
+    Trouble.TRAFFIC: "Maybe: traffic is not as usual",
 }
 
 
@@ -86,27 +86,19 @@ def _surroundings(incident: Incident, clock: dashboard.Clock) -> Span:
 
 def _harm(incident: Incident, history: History) -> Harm:
     """Without labels, no sign of harm is not a sign of none."""
-    since = (history.starts >= incident.since.timestamp()) & (
-        history.starts < incident.last_alarm_at.timestamp()
-    )
-    labelled = int(np.nansum(history.figures[LABELLED][since]))
+    worst = next((trouble for trouble in _HARMS if trouble in incident.troubles), None)
+    if worst in _OF_THE_SERVICE:
+        return Harm(_HARMS[worst], "The service's charts are below.")
+    start, end = incident.since.timestamp(), incident.last_alarm_at.timestamp()
+    labelled = int(np.nansum(history.figures[LABELLED][(start <= history.starts) & (history.starts < end)]))
+    unproven = "No loss seen so far" if labelled else "Not known yet"
     labels = (
-        f"{count(labelled, 'row')} since the change have a label."
-        if labelled
-        else "No row since the change has a label."
+        f"{count(labelled, 'labelled row')} since the change." if labelled else "No labels since the change."
     )
-    for trouble, answer in _HARMS.items():
-        if trouble in incident.troubles:
-            shown = [
-                one.message
-                for one in incident.findings[1:]
-                if trouble_of(one) is trouble is not Trouble.DATA_FAULT
-            ]
-            return Harm(answer, shown[0] if shown else labels)
-    return Harm("No loss seen so far" if labelled else "Not known yet", labels)
+    return Harm(_HARMS[worst] if worst else unproven, labels)
 
 
 def _effects(incident: Incident, levels: Levels) -> list[Chart]:
-    if incident.troubles.keys() & {Trouble.TRAFFIC, Trouble.ERRORS, Trouble.LATENCY}:
+    if incident.troubles.keys() & _OF_THE_SERVICE:
         return levels.service
     return [*levels.quality[:1], *levels.outputs[-1:]]
