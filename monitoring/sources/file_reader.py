@@ -1,6 +1,7 @@
 """A log in a file, which is read once and then sliced."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,8 +20,8 @@ from monitoring.sources.reader import TimeRole, edges_of
 
 
 class FileReader:
-    def __init__(self, monitor: Monitor, path: Path) -> None:
-        self._monitor, self._path = monitor, path
+    def __init__(self, monitor: Monitor, path: Path, *, features: bool = True) -> None:
+        self._monitor, self._path, self._features = monitor, path, features
         self.untyped = False
 
     def __str__(self) -> str:
@@ -38,7 +39,7 @@ class FileReader:
             monitor = monitor.model_copy(
                 update={"columns": monitor.columns.model_copy(update={"label": labels.label})}
             )
-        return Layout(monitor, self.present)
+        return Layout(monitor, self.present, features=self._features)
 
     @cached_property
     def rows(self) -> Rows:
@@ -49,6 +50,15 @@ class FileReader:
         rows = self.layout.to_rows(raw)
         labels = read_label_file(self._monitor) if rows.label is None else None
         return rows if labels is None else with_labels(rows, labels)
+
+    @cached_property
+    def without_features(self) -> "FileReader":
+        narrow = FileReader(self._monitor, self._path, features=False)
+        # What has been read already is not read again.
+        if "rows" in vars(self):
+            narrow.rows = replace(self.rows, features=pa.table({}))
+            narrow.layout.keys_seen = self.layout.keys_seen
+        return narrow
 
     def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
         yield spans, self.rows

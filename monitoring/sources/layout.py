@@ -39,11 +39,12 @@ _MANY_ROWS = 500_000
 class Layout:
     """A monitor's columns, matched with the ones that a table has."""
 
-    def __init__(self, monitor: Monitor, present: Collection[str]) -> None:
+    def __init__(self, monitor: Monitor, present: Collection[str], *, features: bool = True) -> None:
         self._zone, self._columns = monitor.timezone, monitor.columns
         columns = monitor.columns
+        self._features = columns.features if features else ()
         fixed = [*columns.roles.values(), *columns.class_scores.values()]
-        inputs = list(dict.fromkeys([*columns.features, *columns.segments]))
+        inputs = list(dict.fromkeys([*self._features, *columns.segments]))
         holder = [columns.features_in] if columns.features_in else []
         self.found = match_columns([*holder, *inputs, *fixed], present)
         """The table's own name for each of the monitor's."""
@@ -55,6 +56,8 @@ class Layout:
                 for name in inputs
                 if name not in self.found or (name in fixed and name in columns.features)
             ]
+            if not self.keys and columns.features_in not in (*inputs, *fixed):
+                del self.found[columns.features_in]
         self.lost = [
             name
             for name in dict.fromkeys([*fixed, *inputs])
@@ -97,7 +100,7 @@ class Layout:
         segments = {name: as_text(named[name]) for name in columns.segments if name in named}
         features = {
             name: (as_text if name in columns.categorical else as_values)(named.pop(name))
-            for name in columns.features
+            for name in self._features
             if name in named
         }
         return Rows(

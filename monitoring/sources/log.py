@@ -40,6 +40,10 @@ class Log:
         self.reader = reader
         self.kinds = kinds
 
+    def without_features(self) -> "Log":
+        """The same rows, for work on outputs and labels, which needs only a few of a wide log's columns."""
+        return Log(self.monitor, self.reader.without_features, self.kinds)
+
     def read(self, span: Span, *, shadow: bool = False) -> Rows:
         return next(self.read_windows([span], shadow=shadow))
 

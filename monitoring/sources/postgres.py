@@ -14,11 +14,25 @@ from adbc_driver_postgresql import StatementOptions, dbapi
 from monitoring.domain.errors import InputError, SpiaError, UnavailableError
 from monitoring.domain.settings.base import format_duration
 from monitoring.sources.addresses import Address
-from monitoring.sources.sql import literal
+from monitoring.sources.sql import identifier, literal
 from monitoring.sources.values import Column
 
 # The SQLSTATE classes of a query that is wrong, as against a server that is unwell.
 _BAD_QUERY = ("0A", "22", "25", "3F", "42")
+# The driver names a column's type only from version 1.13, which Airflow 3.3's constraints rule out.
+_TYPE_NAMES = {
+    "bool": "bool",
+    "int16": "int2",
+    "int32": "int4",
+    "int64": "int8",
+    "float": "float4",
+    "double": "float8",
+    "date32[day]": "date",
+    "time64[us]": "time",
+    "timestamp[us]": "timestamp",
+    "timestamp[us, tz=UTC]": "timestamptz",
+    "month_day_nano_interval": "interval",
+}
 _GATHERED_BYTES = 128 * 2**20
 
 
@@ -36,10 +50,19 @@ class Postgres:
         self._disconnect()
 
     def types(self, relation: str) -> dict[str, str]:
-        """Each column's Postgres type; a domain has that of its base."""
+        """Each column's Postgres type; a domain has that of its base, and what has no order is text."""
         with self._transaction() as cursor:
             schema = cursor.adbc_execute_schema(f"SELECT * FROM {relation}")
-        return {field.name: field.metadata[b"POSTGRESQL:type"].decode() for field in schema}
+            types = {
+                field.name: getattr(field.type, "type_name", None) or _TYPE_NAMES.get(str(field.type), "text")
+                for field in schema
+            }
+            # Money comes as int8 too, but only money divided by money is a float.
+            if wide := [name for name in types if types[name] == "int8" and schema.names.count(name) == 1]:
+                ratios = ", ".join(f"{name} / {name} AS {name}" for name in map(identifier, wide))
+                schema = cursor.adbc_execute_schema(f"SELECT {ratios} FROM {relation}")
+                types |= {field.name: "money" for field in schema if field.type == pa.float64()}
+        return types
 
     def fetch(self, query: str) -> list[Column]:
         with self._transaction() as cursor:

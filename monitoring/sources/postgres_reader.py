@@ -1,6 +1,7 @@
 """A log in Postgres, read by ranges of time in batches of bounded size."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
@@ -44,6 +45,12 @@ class PostgresReader:
     @cached_property
     def layout(self) -> Layout:
         return Layout(self._monitor, self.present)
+
+    @cached_property
+    def without_features(self) -> "PostgresReader":
+        narrow = copy(self)
+        narrow.layout = Layout(self._monitor, self.present, features=False)
+        return narrow
 
     def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
         if by in self.layout.roles:

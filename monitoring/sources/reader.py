@@ -27,6 +27,9 @@ class Reader(Protocol):
     def untyped(self) -> bool:
         """Whether the columns' types were only inferred from text."""
 
+    @property
+    def without_features(self) -> "Reader": ...
+
     def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
         """The spans in groups, each with at least its rows."""
 

@@ -14,7 +14,7 @@ TIME_TYPES = ("timestamptz", "timestamp", "date")
 INTEGER_TYPES = ("int2", "int4", "int8")
 # Any other type, such as an enum, a UUID or an array, is read as its text.
 _READ_AS = {
-    **dict.fromkeys((*INTEGER_TYPES, "bool", "float4", "float8", "text", "varchar", "time"), "{0}"),
+    **dict.fromkeys((*INTEGER_TYPES, "bool", "float4", "float8", "time"), "{0}"),
     **dict.fromkeys(TIME_TYPES, "CASE WHEN isfinite({0}) THEN {0} END"),
     "numeric": "{0}::float8",
     "money": "{0}::numeric::float8",

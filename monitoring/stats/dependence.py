@@ -8,6 +8,7 @@ import numpy as np
 from monitoring.domain.arrays import Floats
 from monitoring.stats.normal_scores import normal_scores
 from monitoring.stats.row_sample import PooledRows, RowSample
+from monitoring.stats.threads import single_threaded_blas
 
 FEWEST_ROWS = 6
 _COMMONEST_SHARE = 0.8
@@ -38,7 +39,9 @@ class Correlations:
         matrix = np.full((len(names), len(names)), np.nan)
         present = [place for place, name in enumerate(names) if name in numeric]
         if len(sample) >= FEWEST_ROWS and len(present) > 1:
-            matrix[np.ix_(present, present)] = _correlate(sample.values[[numeric[names[i]] for i in present]])
+            values = sample.values[[numeric[names[place]] for place in present]]
+            with single_threaded_blas():
+                matrix[np.ix_(present, present)] = _correlate(values)
         return cls(names, matrix, len(sample))
 
     def moves(self, window: "Correlations") -> Floats:

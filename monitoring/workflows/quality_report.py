@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import datetime
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +16,11 @@ from monitoring.policy.quality.outcomes import learn_outcomes
 from monitoring.policy.target import Target, infer_target
 from monitoring.sources.log import Log
 
-_PARTS = 64
-"""A period is read in parts, so that only one part's features are in memory at a time."""
-
 
 def period_quality(monitor: Monitor, log: Log, period: Span, now: datetime) -> Quality:
     """With every label that is usable `now`, and estimates that use none of the period's."""
-    rows = _read(log, period)
+    log = log.without_features()
+    rows = log.read(period)
     reference = _reference(monitor, log, period)
     # A period may hold one class only, and then the reference tells what the task is.
     outcomes = learn_outcomes(reference, monitor, now) if len(reference) else None
@@ -42,25 +39,15 @@ def period_quality(monitor: Monitor, log: Log, period: Span, now: datetime) -> Q
     return quality.model_copy(update={"estimated": estimated, "notes": notes})
 
 
-def _read(log: Log, span: Span) -> Rows:
-    edges = sorted({span.start + span.length * (part / _PARTS) for part in range(_PARTS)} | {span.end})
-    parts = log.read_windows([Span(*ends) for ends in pairwise(edges)])
-    return Rows.concat([_without_features(part) for part in parts])
-
-
 def _reference(monitor: Monitor, log: Log, period: Span) -> Rows:
     """Without the rows of the period itself, whose labels an estimate must not see."""
     if (span := monitor.reference_span) is None:
-        return _without_features(log.read_reference_file())
-    rows = _read(log, span)
+        return replace(log.read_reference_file(), features=pa.table({}))
+    rows = log.read(span)
     for left_out in (period, *map(monitor.span, monitor.reference.exclude)):
         times = np.asarray(rows.timestamp)
         rows = rows[(times < as_time(left_out.start)) | (times >= as_time(left_out.end))]
     return rows
-
-
-def _without_features(rows: Rows) -> Rows:
-    return replace(rows, features=pa.table({}), malformed=pa.table({}))
 
 
 def _why_nothing(quality: Quality, rows: Rows, target: Target) -> tuple[str, ...]:
