@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from xgboost import XGBClassifier
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 NAMED = ["amount", "distance", "attempts", "age", "channel", "merchant"]
@@ -49,3 +50,23 @@ def fraud_log(rows, days=60, columns=12, shift_day=None, seed=0, base=-6.0):
 
 def day(number):
     return START + timedelta(days=number)
+
+
+def plain_xgboost(log, later):
+    """The scores on `later` of a well-set XGBoost that is fitted on `log`."""
+    names = [name for name in log if name not in ("ts", "label")]
+    types = {
+        name: pd.CategoricalDtype(sorted({*log[name], *later[name]})) for name in ("channel", "merchant")
+    }
+    model = XGBClassifier(
+        n_estimators=300,
+        learning_rate=0.05,
+        max_depth=4,
+        subsample=0.8,
+        colsample_bytree=0.8,
+        reg_lambda=5,
+        min_child_weight=3,
+        enable_categorical=True,
+        n_jobs=1,
+    )
+    return model.fit(log[names].astype(types), log.label).predict_proba(later[names].astype(types))[:, 1]

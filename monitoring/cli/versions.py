@@ -33,7 +33,9 @@ def show_all(
 ) -> None:
     roles: dict[tuple[str, str | None], str] = {(r.monitor, r.challenger): r.stage for r in releases}
     roles |= {(route.monitor, route.champion): "champion" for route in routes}
-    summaries = [_summary(v) | {"role": roles.get((v.monitor, v.version))} for v in versions]
+    summaries: list[dict[str, Any]] = [
+        _summary(v) | {"role": roles.get((v.monitor, v.version))} for v in versions
+    ]
     if as_json:
         for summary in summaries:
             print_json(summary)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,7 +32,8 @@ class Examples:
         return len(self.truth)
 
     def __getitem__(self, which: slice | Bools | Ints) -> Self:
-        return replace(self, **{name: getattr(self, name)[which] for name in _BY_ROW})
+        chosen: dict[str, Any] = {name: getattr(self, name)[which] for name in _BY_ROW}
+        return replace(self, **chosen)
 
     @staticmethod
     def concat(parts: Sequence["Examples"]) -> "Examples":

@@ -56,6 +56,11 @@ def import_model(estimator: Any, monitor: Monitor, sample: pa.Table, threshold: 
     """`sample` gives the kinds and levels of the monitor's features."""
     if not 0 <= threshold <= 1:
         raise InputError(f"the threshold must be from 0 to 1, but is {threshold}")
+    if not _can_score(estimator):
+        raise InputError(
+            f"this {type(estimator).__name__} is not a fitted XGBoost model, scikit-learn regressor or "
+            "classifier with predict_proba; fit it, or register it with --external"
+        )
     is_xgboost = isinstance(estimator, xgb.Booster | xgb.XGBModel)
     family = Family.XGBOOST if is_xgboost else type(estimator).__name__
     fitted, encoding, target = (_from_xgboost if is_xgboost else _from_sklearn)(estimator, monitor, sample)
@@ -71,13 +76,8 @@ def import_model(estimator: Any, monitor: Monitor, sample: pa.Table, threshold: 
 
 
 def _from_sklearn(estimator: Any, monitor: Monitor, sample: pa.Table) -> tuple[Imported, Encoding, Target]:
-    from sklearn.base import BaseEstimator, is_regressor
+    from sklearn.base import is_regressor
 
-    if not isinstance(estimator, BaseEstimator) or not (is_regressor(estimator) or _gives_odds(estimator)):
-        raise InputError(
-            f"a {type(estimator).__name__} is not a fitted scikit-learn regressor, a classifier with "
-            "predict_proba, or an XGBoost model; register it with --external"
-        )
     names = _names(getattr(estimator, "feature_names_in_", None), estimator.n_features_in_, monitor)
     encoding = Encoding.learn(sample.select(names), monitor.columns.sensitive)
     spelt = [name for name in encoding.vocabularies if _is_spelt(sample[name], name, monitor)]
@@ -107,8 +107,12 @@ def _from_xgboost(model: Any, monitor: Monitor, sample: pa.Table) -> tuple[Boost
     )
 
 
-def _gives_odds(estimator: Any) -> bool:
-    return hasattr(estimator, "predict_proba") and hasattr(estimator, "classes_")
+def _can_score(estimator: Any) -> bool:
+    from sklearn.base import BaseEstimator, is_regressor
+
+    if not (isinstance(estimator, BaseEstimator) and hasattr(estimator, "n_features_in_")):
+        return isinstance(estimator, xgb.Booster)
+    return is_regressor(estimator) or hasattr(estimator, "predict_proba")
 
 
 def _names(known: Sequence[str] | None, count: int, monitor: Monitor) -> list[str]:
@@ -130,7 +134,7 @@ def _vocabularies(trees: xgb.Booster, names: list[str], monitor: Monitor) -> dic
         return {}
     if secret := [name for name in categorical if name in monitor.columns.sensitive]:
         raise InputError(f"the model holds the levels of {secret[0]!r}, which is sensitive; use --external")
-    stored = dict(trees.get_categories(export_to_arrow=True).to_arrow())
+    stored: dict[str, Any] = dict(trees.get_categories(export_to_arrow=True).to_arrow())
     if any(stored.get(name) is None for name in categorical):
         raise InputError(
             "the model does not hold its category levels; train it on a DataFrame with XGBoost 3.1+"

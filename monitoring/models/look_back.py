@@ -17,6 +17,7 @@ _QUICK = Boosting(trees=60, rate=0.2, column_share=1)
 _ROWS = 30_000
 _MOST_CHANGES = 3
 _PROPOSALS = 2
+_STRETCHES = 12
 _EVIDENCE = 2.5
 """Standard errors by which a shorter past must win. Dropping good rows is the dearer mistake."""
 
@@ -101,10 +102,7 @@ def _test(history: History, start: np.datetime64 | None, change: np.datetime64) 
     )
     short = min(short, row_losses(newest, inherited.predict(newest.matrix)), key=newest.weights.dot)
 
-    gains = newest.weights * (long - short)
-    shifted = bool(
-        gains.sum() > _EVIDENCE * np.linalg.norm(gains - newest.weights * gains.sum() / newest.weights.sum())
-    )
+    shifted = _is_clear(long - short, newest.weights)
     trials = tuple(
         LookBack(
             start=as_moment(rows.times[0]),
@@ -115,6 +113,13 @@ def _test(history: History, start: np.datetime64 | None, change: np.datetime64) 
         for rows, losses, chosen in ((whole, long, not shifted), (fold.training, short, shifted))
     )
     return Past(change if shifted else None, trials)
+
+
+def _is_clear(gains: Floats, weights: Floats) -> bool:
+    """Rows close in time err alike, so the gain must stand out among stretches of them too."""
+    spread = weights * (gains - np.average(gains, weights=weights))
+    stretches = [stretch.sum() for stretch in np.array_split(spread, _STRETCHES)]
+    return bool(weights @ gains > _EVIDENCE * max(np.linalg.norm(spread), np.linalg.norm(stretches)))
 
 
 def _losses(trainings: list[Examples], later: Examples) -> list[Floats]:

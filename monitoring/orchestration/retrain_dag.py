@@ -10,6 +10,7 @@
 import logging
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import DAG, Param, TriggerRule, get_current_context, task
@@ -88,7 +89,7 @@ def _request() -> dict[str, int | str | None]:
     return {"id": id, "dag": own, "run": f"{monitor.name}__retraining-{id}"}
 
 
-def _asked(key: str) -> str:
+def _asked(key: str) -> Any:
     return get_current_context()["ti"].xcom_pull("request", key=key)
 
 

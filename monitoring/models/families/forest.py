@@ -32,7 +32,7 @@ class Forest:
         matrix = _with_means(matrix, self.level_means)
         # The forest's own predict spends 10 ms on checks and dispatch, even for one row.
         trees = self.forest.estimators_
-        outputs = sum(tree.tree_.predict(matrix) for tree in trees) / len(trees)
+        outputs: Any = sum(tree.tree_.predict(matrix) for tree in trees) / len(trees)
         if not self.classes:
             return outputs
         probabilities = np.zeros((len(matrix), self.classes))
