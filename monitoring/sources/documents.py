@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 from pydantic_core import from_json
 
-from monitoring.sources.values import Column, as_text, as_values, column_of, is_empty, is_text
+from monitoring.sources.values import Column, as_text, column_of, is_empty, is_quantity
 
 UNREADABLE = "(unreadable)"
 """The value of every key of a document that is not a JSON object."""
@@ -42,9 +42,9 @@ def documents(column: Column) -> Iterator[dict[str, Any] | None]:
 
 
 def _join(parts: list[Column]) -> Column:
-    text = any(is_text(part) and not is_empty(part) for part in parts)
+    text = any(not is_quantity(part.type) and not is_empty(part) for part in parts)
     whole = all(pa.types.is_integer(part.type) or is_empty(part) for part in parts)
     # Whole numbers stay so, because a float would round long codes.
     kind = pa.string() if text else pa.int64() if whole else pa.float64()
-    converted = [as_text(part) if text else part.cast(kind) if whole else as_values(part) for part in parts]
+    converted = [as_text(part) if text else part.cast(kind, safe=False) for part in parts]
     return pa.chunked_array([chunk for part in converted for chunk in part.chunks], kind)

@@ -72,14 +72,14 @@ def test_a_file_gives_a_monitor_that_works_at_once(file):
     assert "spia replay card_fraud --start 2026-03-30" in result.output
 
 
-def test_a_live_log_takes_its_latest_weeks_and_strays_set_no_end(tmp_path):
+def test_a_live_log_leaves_its_last_week_to_replay_and_strays_set_no_end(tmp_path):
     frame = payments()
     frame.loc[:1, "createdAt"] = [START - 20_000 * DAY, START + 900 * DAY]
     frame.to_parquet(tmp_path / "log.parquet")
 
     monitor = init(tmp_path / "log.parquet", now=START + 69.9 * DAY).monitor
 
-    assert monitor.reference_span == hours(41 * 24, 69 * 24)
+    assert monitor.reference_span == hours(34 * 24, 62 * 24)
 
 
 @pytest.mark.parametrize(

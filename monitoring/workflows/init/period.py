@@ -9,13 +9,14 @@ from monitoring.domain.settings.monitor import DAY, HOUR, MINUTE
 from monitoring.domain.windows import Grid, Span
 from monitoring.sources.log import Log
 
-_REFERENCE_STEPS = 28
+_WEEK = 7
+_REFERENCE_STEPS = 4 * _WEEK
 _MOST_STEPS = 20 * 366
 _FEWEST_ROWS_AN_HOUR = 10
 
 
 def guess_period(log: Log, now: datetime) -> tuple[Span, timedelta]:
-    """Four weeks: the latest of a live log, or the first of an old one, which leaves the rest to replay."""
+    """Four weeks, with some of the log left to replay: the latest but one of a live log, else the first."""
     extent = log.extent()
     if not extent:
         raise InputError(f"{log.reader} has no row with a timestamp; log some predictions first")
@@ -25,9 +26,11 @@ def guess_period(log: Log, now: datetime) -> tuple[Span, timedelta]:
     else:
         raise InputError(f"{log.reader} covers under four minutes; log predictions for longer first")
     live = now - 2 * DAY < busy[-1].end <= now
+    if live and step == DAY and len(busy) >= 3 * _WEEK:
+        busy = busy[:-_WEEK]
     length = min(_REFERENCE_STEPS, len(busy) if live else len(busy) // 2)
-    if step == DAY and length >= 7:
-        length -= length % 7
+    if step == DAY and length >= _WEEK:
+        length -= length % _WEEK
     chosen = busy[-length:] if live else busy[:length]
     period = Span(chosen[0].start, chosen[-1].end)
     if step == MINUTE:

@@ -30,6 +30,9 @@ _TAIL = """
 # Who is told of an incident, as Apprise addresses:
 # notify: ["${SLACK_URL}"]
 """
+_LABEL_HINT = """\
+  # No label was found. For quality and retraining, name its column, or a table of its own:
+  # label: {table: outcomes, id: request_id, label: outcome, labelled_at: reported_at}"""
 _PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_/][\w./-]*|\d+[mhd]", re.ASCII)
 _COMMENT_COLUMN, _WIDTH = 32, 100
 
@@ -43,6 +46,7 @@ def monitor_text(content: dict[str, Any], left_out: dict[str, str]) -> str:
             lines.append(_entry(key, value))
         if key == "columns":
             lines += [f"  # left out: {_scalar(name)} is {reason}" for name, reason in left_out.items()]
+            lines += [] if "label" in value else [_LABEL_HINT]
     return _HEAD + "\n".join(lines) + "\n" + _TAIL
 
 
