@@ -30,12 +30,15 @@ def service_of(address: str) -> "NotifyBase":
 def send(address: str, monitor: str, message: Message, link: str) -> None:
     """Through Apprise. The key goes along, so that a receiver can tell a repeated delivery."""
     from apprise import Apprise, NotifyFormat, NotifyType
-    from apprise.plugins.pagerduty import NotifyPagerDuty, PagerDutyAction
+    from apprise.plugins.pagerduty import NotifyPagerDuty
 
     service = service_of(address)
     if isinstance(service, NotifyPagerDuty):
-        # Left to itself it would page for good news too.
-        service.action, service.dedup = PagerDutyAction.MAP, f"spia/{monitor}/{message.topic or message.key}"
+        # Left to itself it would page for good news too. Airflow may pin an Apprise that cannot resolve.
+        if hasattr(service, "dedup"):
+            service.action, service.dedup = "map", f"spia/{monitor}/{message.topic or message.key}"
+        elif message.good_news:
+            return
 
     title = shorten(message.title, _LONGEST_TITLE, placeholder="…")
     footer = f"\n{link}\nkey: {monitor}/{message.key}"
