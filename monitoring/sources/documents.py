@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic_core import from_json
 
-from monitoring.sources.values import Column, as_text, column_of, is_empty, is_quantity
+from monitoring.sources.values import Column, as_text, column_of, is_empty, is_quantity, is_text, matches
 
 UNREADABLE = "(unreadable)"
 """The value of every key of a document that is not a JSON object."""
@@ -28,6 +29,12 @@ def unpack_documents(column: Column, keys: Sequence[str]) -> tuple[dict[str, Col
         for key in keys:
             parts[key].append(column_of([document.get(key) for document in objects]))
     return {key: _join(parts.pop(key)) for key in keys}, seen
+
+
+def holds_objects(column: Column) -> bool:
+    if is_text(column):
+        return (pc.mean(matches(column, r'^\s*\{\s*"[^"]*"\s*:')).as_py() or 0) > 0.5
+    return pa.types.is_struct(column.type) or pa.types.is_map(column.type)
 
 
 def documents(column: Column) -> Iterator[dict[str, Any] | None]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
 from monitoring.sources.dates import ISO_DATE, parse_times
+from monitoring.sources.documents import holds_objects, unpack_documents
 from monitoring.sources.names import match_columns, no_such_column
 from monitoring.sources.values import (
     Column,
@@ -70,7 +71,8 @@ def as_features(
     data
         Anything that `as_table` takes.
     names
-        The columns to keep, in this order: by default those of `kinds`, else all. A missing one is an error.
+        The columns to keep, in this order: by default those of `kinds`, else all. One that is neither a
+        column nor a key of a JSON column is an error.
     categorical
         Columns that are text whatever their type.
     kinds
@@ -83,12 +85,12 @@ def as_features(
     """
     table = as_table(data)
     names = list(kinds or table.column_names) if names is None else names
-    found = match_columns(names, table.column_names)
+    found = {name: table[actual] for name, actual in match_columns(names, table.column_names).items()}
     if missing := [name for name in names if name not in found]:
-        raise no_such_column(missing, table.column_names, "the data")
+        found |= _from_documents(table, missing)
     kinds = {**dict.fromkeys(categorical, Kind.CATEGORICAL), **(kinds or {})}
     untyped = table.schema.metadata == UNTYPED
-    return pa.table({name: _as_feature(table[found[name]], kinds.get(name), untyped) for name in names})
+    return pa.table({name: _as_feature(found[name], kinds.get(name), untyped) for name in names})
 
 
 def as_kind(column: Column, kind: Kind) -> Column:
@@ -109,6 +111,17 @@ def inferred_kind(column: Column) -> Kind:
         return Kind.CATEGORICAL
     numbers = pc.count(as_kind(column, Kind.NUMERIC)).as_py()
     return Kind.NUMERIC if numbers > _MOSTLY * pc.count(column).as_py() else Kind.CATEGORICAL
+
+
+def _from_documents(table: pa.Table, keys: list[str]) -> dict[str, Column]:
+    """Rows that are exported from a log keep their features as the log does."""
+    found: dict[str, Column] = {}
+    for column in filter(holds_objects, map(decoded, table.columns)):
+        unpacked, seen = unpack_documents(column, keys)
+        found = {key: unpacked[key] for key in seen.intersection(keys)} | found
+    if missing := [key for key in keys if key not in found]:
+        raise no_such_column(missing, table.column_names, "the data")
+    return found
 
 
 def _as_feature(column: Column, kind: Kind | None, untyped: bool) -> Column:

@@ -70,3 +70,11 @@ def test_bad_input_is_named():
         as_features(pd.DataFrame([[1, 2]], columns=["a", "a"]))
     with pytest.raises(InputError, match="but got a Series"):
         as_features(pd.Series([1]))
+
+
+def test_features_are_also_found_among_the_keys_of_a_json_column():
+    exported = {"city": ["Basel", "Bern"], "payload": ['{"km": 2, "city": "x"}', '{"km": 3.5}']}
+
+    assert as_features(exported, ["km", "city"]).to_pydict() == {"km": [2, 3.5], "city": ["Basel", "Bern"]}
+    with pytest.raises(InputError, match="no column 'miles'"):
+        as_features(exported, ["km", "miles"])

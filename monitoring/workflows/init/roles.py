@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from monitoring.domain.errors import InputError
 from monitoring.sources.dates import DATE
-from monitoring.sources.documents import documents, unpack_documents
+from monitoring.sources.documents import documents, holds_objects, unpack_documents
 from monitoring.sources.features import CODE
 from monitoring.sources.names import match_columns, no_such_column, simplified
 from monitoring.sources.values import Column, as_numbers, as_text, decoded, is_empty, is_text, matches
@@ -132,7 +132,7 @@ def guess_columns(sample: pa.Table, timestamp: str | None = None) -> Guess:
         roles.pop("labelled_at", None)
 
     columns: dict[str, Any] = {"timestamp": roles["timestamp"]}
-    if holder := next((name for name, column in free.items() if _holds_objects(column)), None):
+    if holder := next((name for name, column in free.items() if holds_objects(column)), None):
         columns["features_in"] = holder
         keys = dict.fromkeys(key for document in documents(free[holder]) for key in document or ())
         free |= unpack_documents(free.pop(holder), list(keys))[0]
@@ -182,12 +182,6 @@ def _guess_labels(label: Column) -> dict[str, Any]:
     """Between two words, the rarer is usually what the model looks for."""
     counts = sorted(as_text(label).drop_null().value_counts().to_pylist(), key=lambda level: level["counts"])
     return {"positive": counts[0]["values"]} if len(counts) == 2 and not _is_flag(label) else {}
-
-
-def _holds_objects(column: Column) -> bool:
-    if is_text(column):
-        return _mostly(column, r'^\s*\{\s*"[^"]*"\s*:')
-    return pa.types.is_struct(column.type) or pa.types.is_map(column.type)
 
 
 def _named(name: str, pattern: str) -> bool:
