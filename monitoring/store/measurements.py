@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, cast, delete, func, insert, select, true, union
+from sqlalchemy import Connection, Text, cast, delete, insert, select, true, union
 
 from monitoring.domain.results import WindowResult
-from monitoring.domain.windows import EPOCH, Span
-from monitoring.store.tables.windows import measurements, monitors, windows
+from monitoring.domain.windows import Span
+from monitoring.store.tables.windows import measurements, windows
 
 
 class Checkpoint(NamedTuple):
@@ -57,14 +57,6 @@ def staged(
         waiting.order_by(measurements.c.start).execution_options(yield_per=100)
     ):
         yield WindowResult.model_validate_json(result), reference_id
-
-
-def left_staged(connection: Connection, monitor: str) -> list[Span]:
-    watermark = select(monitors.c.watermark).where(monitors.c.name == monitor).scalar_subquery()
-    waiting = select(measurements.c.start, measurements.c.end).where(
-        measurements.c.monitor == monitor, measurements.c.start >= func.coalesce(watermark, EPOCH)
-    )
-    return [Span(*row) for row in connection.execute(waiting)]
 
 
 def overlapping(connection: Connection, monitor: str, window: Span) -> list[Span]:

@@ -28,6 +28,8 @@ class ReferenceVersion:
     as_of: datetime
     start: datetime | None
     end: datetime | None
+    rows: int
+    created_at: datetime
 
 
 _VERSION = [references.c[field.name] for field in fields(ReferenceVersion)]

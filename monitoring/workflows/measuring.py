@@ -4,7 +4,7 @@ The results are staged, one transaction each, so a long catch-up that dies goes 
 Nothing shows, and nobody is told, until `advance` takes them all into the history.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,7 +18,7 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.policy.schedule import due_windows
 from monitoring.sources.log import Log
-from monitoring.store import measurements, monitors, traces, windows
+from monitoring.store import measurements, monitors, rescorings, traces, windows
 from monitoring.store.locks import exclusively
 from monitoring.workflows.judging import State, judge_windows, measure_only
 from monitoring.workflows.quality import rescore
@@ -44,11 +44,12 @@ def measure_windows(
         run = _Run(engine, monitor, log, reference_id, reference, now, progress)
         if not due:
             run.revisit(window)
-            run.revise_quality([window], as_of=reached)
         elif checkpoint and checkpoint.reference_id == reference_id and not row.restart:
             run.stage(due, unpack(State, checkpoint.state))
         else:
             run.stage(due, None)
+        if monitor.columns.label:
+            run.revise_quality(as_of=window.end if due else reached, also=[] if due else [window])
 
         warnings = [*warnings, *count_stray_rows(engine, monitor, log, window, now)]
         if not row.source_checked:
@@ -69,9 +70,7 @@ class _Run:
     progress: Progress
 
     def stage(self, due: Sequence[Span], state: State | None) -> None:
-        with self.engine.connect() as connection:
-            # A run that died left these before it came to revise their quality.
-            stale = set(measurements.left_staged(connection, self.monitor.name))
+        requested: set[Span] = set()
         judgements = judge_windows(self.monitor, self.reference, self.log, due, state)
         for judgement in self.progress(judgements, "Judging windows", len(due)):
             result = judgement.result
@@ -80,10 +79,10 @@ class _Run:
             with self.engine.begin() as connection:
                 measurements.add(connection, result, self.reference_id, pack(judgement.state))
                 traces.attach(connection, result.monitor, result.start, judgement.traces)
+                rescorings.request(connection, result.monitor, set(judgement.stale) - requested)
                 if state is None and result.span == due[0]:
                     monitors.change(connection, result.monitor, restart=False)
-            stale.update(judgement.stale)
-        self.revise_quality(stale, as_of=due[-1].end)
+            requested.update(judgement.stale)
 
     def revisit(self, window: Span) -> None:
         """A window is judged once. One from before the first is measured for display only."""
@@ -97,16 +96,17 @@ class _Run:
         elif known != [window]:
             raise InputError(f"{window} was judged when `window` had another length; `spia history` shows it")
 
-    def revise_quality(self, spans: Collection[Span], as_of: datetime) -> None:
-        """Score these windows again, with the labels that have arrived since."""
-        if not (spans and self.monitor.columns.label):
-            return
+    def revise_quality(self, as_of: datetime, also: Sequence[Span]) -> None:
+        """Score again the windows that labels have arrived for."""
         with self.engine.connect() as connection:
-            stored = measurements.among(connection, self.monitor.name, spans)
+            spans = [*rescorings.pending(connection, self.monitor.name), *also]
+            stored = measurements.among(connection, self.monitor.name, spans) if spans else []
         for span, quality in rescore(self.reference.outcomes, self.monitor, self.log, stored, as_of):
             with self.engine.begin() as connection:
                 monitors.lock(connection, self.monitor.name)
                 windows.revise_quality(connection, self.monitor.name, span.start, quality)
+        with self.engine.begin() as connection:
+            rescorings.clear(connection, self.monitor.name)
 
     def _with_release_watch(self, result: WindowResult) -> WindowResult:
         data_fault = any(finding.data_fault for finding in result.findings)

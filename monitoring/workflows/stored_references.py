@@ -16,6 +16,7 @@ from monitoring.domain.windows import Span
 from monitoring.policy.normals import span_to_learn
 from monitoring.sources.log import Log
 from monitoring.store import audit, incidents, references
+from monitoring.store.references import ReferenceVersion
 from monitoring.workflows.reference import Reference, learn_reference, reference_key
 
 
@@ -53,10 +54,21 @@ def reference_in_force(
                 warnings.append(
                     f"the old reference stays, since none could be learned for {normal.cause}: {error}"
                 )
+    elif not incident and _has_matured(monitor, version, log, as_of):
+        return learn(as_of)
     with engine.connect() as connection:
         return InForce(
             version.id, unpack(Reference, references.read_packed(connection, version.id)), warnings
         )
+
+
+def _has_matured(monitor: Monitor, version: ReferenceVersion, log: Log, as_of: datetime) -> bool:
+    """Whether it was learned before all its labels counted, and can now be learned with them."""
+    span, wait = monitor.reference_span, monitor.labels.matures_after
+    if not (span and wait and max(version.as_of, version.created_at) < span.end + wait <= as_of):
+        return False
+    # Many logs are pruned, and a part of the period would make a worse reference than the one in hand.
+    return log.count([span])[0] >= version.rows
 
 
 def _section(monitor: Monitor) -> str:

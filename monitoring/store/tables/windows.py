@@ -134,3 +134,12 @@ windows = Table(
     Column("judged_at", TIMESTAMP(timezone=True), nullable=False, server_default=func.now()),
     CheckConstraint("(response = 'none') = (findings = '[]')", name="windows_respond_to_findings"),
 )
+
+# Windows that labels have arrived for since their quality was scored.
+rescorings = Table(
+    "rescorings",
+    metadata,
+    Column("monitor", ForeignKey("monitors.name"), primary_key=True),
+    Column("start", TIMESTAMP(timezone=True), primary_key=True),
+    Column("end", TIMESTAMP(timezone=True), primary_key=True),
+)

@@ -101,6 +101,13 @@ def upgrade() -> None:
         sa.CheckConstraint("(response = 'none') = (findings = '[]')", name="windows_respond_to_findings"),
         schema="spia",
     )
+    op.create_table(
+        "rescorings",
+        sa.Column("monitor", sa.Text, sa.ForeignKey("spia.monitors.name"), primary_key=True),
+        sa.Column("start", TIME, primary_key=True),
+        sa.Column("end", TIME, primary_key=True),
+        schema="spia",
+    )
     # Charts scan these rows, so keep their JSON in line.
     op.execute("ALTER TABLE spia.windows SET (toast_tuple_target = 8160)")
     # Compressing floats costs far more time than it saves space.
