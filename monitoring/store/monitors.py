@@ -1,7 +1,7 @@
 """Where each monitor stands. Its row is also the lock on its watermark and its incidents."""
 
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,6 +16,7 @@ from monitoring.store.tables.windows import monitors
 class MonitorRow:
     name: str
     timezone: str
+    window: timedelta
     watermark: datetime | None
     stale_at: datetime
     error: str | None

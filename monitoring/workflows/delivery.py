@@ -1,7 +1,7 @@
 """Deliver the outbox: at least once, and in order for each recipient."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from monitoring.domain.errors import SpiaError
 from monitoring.domain.messages import Message
 from monitoring.domain.settings.base import reveal
 from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.settings.response import Recipient
 from monitoring.notify import channels
 from monitoring.store import outbox
 from monitoring.store.locks import exclusively
@@ -31,14 +32,38 @@ class _Destination(NamedTuple):
 
 def deliver(engine: Engine, monitor: Monitor, base_url: str | None = None) -> list[str]:
     """Send what is waiting, and return the problems. What could not be sent waits for the next call."""
-    base_url = base_url or os.environ.get("AIRFLOW__API__BASE_URL")
+
+    def destinations(message: Message) -> Iterable[_Destination]:
+        if message.routing:
+            return _webhook(monitor, message)
+        return _people(monitor.name, monitor.notify, message, base_url)
+
+    return _deliver(engine, monitor.name, destinations)
+
+
+def deliver_to_people(
+    engine: Engine, monitor: str, recipients: Sequence[Recipient], base_url: str | None = None
+) -> list[str]:
+    """For a monitor of which only the recipients are known. Changes of routing go on waiting."""
+
+    def destinations(message: Message) -> Iterable[_Destination] | None:
+        return None if message.routing else _people(monitor, recipients, message, base_url)
+
+    return _deliver(engine, monitor, destinations)
+
+
+def _deliver(
+    engine: Engine, monitor: str, destinations_of: Callable[[Message], Iterable[_Destination] | None]
+) -> list[str]:
     problems: dict[str, str] = {}
-    with exclusively(engine, f"deliver {monitor.name}"):
+    with exclusively(engine, f"deliver {monitor}"):
         with engine.connect() as connection:
-            waiting = outbox.pending(connection, monitor.name)
+            waiting = outbox.pending(connection, monitor)
         for message_id, message, delivered_to in waiting:
+            if (destinations := destinations_of(message)) is None:
+                continue
             error = None
-            for destination in _destinations(monitor, message, base_url):
+            for destination in destinations:
                 if destination.digest in delivered_to:
                     continue
                 if problem := problems.get(destination.digest) or _attempt(destination):
@@ -47,7 +72,7 @@ def deliver(engine: Engine, monitor: Monitor, base_url: str | None = None) -> li
                     delivered_to.add(destination.digest)
             with engine.begin() as connection:
                 outbox.record_attempt(connection, message_id, delivered_to, error)
-    return [f"{monitor.name}: {problem}; its messages are kept" for problem in problems.values()]
+    return [f"{monitor}: {problem}; its messages are kept" for problem in problems.values()]
 
 
 def deliver_all(engine: Engine, monitors: Iterable[Monitor], base_url: str | None = None) -> list[str]:
@@ -63,17 +88,21 @@ def send_heartbeat(monitor: Monitor) -> list[str]:
     return [f"{monitor.name}: {problem}"] if problem else []
 
 
-def _destinations(monitor: Monitor, message: Message, base_url: str | None) -> Iterator[_Destination]:
-    if message.routing:
-        if monitor.release.webhook:
-            payload = message.routing.to_dict() | {"key": message.key, "event": message.title}
-            yield _Destination(
-                "release.webhook", monitor.release.webhook, partial(channels.call, payload=payload)
-            )
-        return
-    link = f"{(base_url or '').rstrip('/')}/spia/{message.page}"
-    send = partial(channels.send, monitor=monitor.name, message=message, link=link)
-    for position, recipient in enumerate(monitor.notify, start=1):
+def _webhook(monitor: Monitor, message: Message) -> Iterator[_Destination]:
+    if monitor.release.webhook and message.routing:
+        payload = message.routing.to_dict() | {"key": message.key, "event": message.title}
+        yield _Destination(
+            "release.webhook", monitor.release.webhook, partial(channels.call, payload=payload)
+        )
+
+
+def _people(
+    monitor: str, recipients: Sequence[Recipient], message: Message, base_url: str | None
+) -> Iterator[_Destination]:
+    base_url = base_url or os.environ.get("AIRFLOW__API__BASE_URL", "")
+    link = f"{base_url.rstrip('/')}/spia/{message.page}"
+    send = partial(channels.send, monitor=monitor, message=message, link=link)
+    for position, recipient in enumerate(recipients, start=1):
         if recipient.wants(message.severity):
             yield _Destination(f"address {position} of notify", recipient.url, send)
 
