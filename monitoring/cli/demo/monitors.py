@@ -42,7 +42,7 @@ window: 1m
 settle: 2s
 incidents: {{investigate_after: 0s, recover_after: 1m}}
 retrain: {{on_loss: false, look_back: 10m}}
-release: {{steps: [0.25, 0.5], step: 15s, confirm_within: 30s, latency_slack_ms: 100}}
+release: {{steps: [0.25, 0.5], step: 45s, confirm_within: 30s, latency_slack_ms: 100}}
 """
 
 

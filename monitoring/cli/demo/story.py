@@ -7,6 +7,7 @@ import textwrap
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -48,8 +49,13 @@ class Story:
         self._release()
 
     def _pipeline_bug(self) -> None:
+        # A few seconds of it at the end of a window would show the harm before the cause.
+        onset = self.service.live.grid.window_at(datetime.now(UTC)).end
+        self._wait(lambda _: datetime.now(UTC) >= onset)
         self.service.world = World(amount_in_cents=True)
-        self._say("1/5 A pipeline bug: a deploy upstream starts to send amounts in cents.")
+        self._say(
+            "1/5 A pipeline bug: a deploy upstream starts to send amounts in cents. Spia sees it in a minute."
+        )
         incident = self._investigate(Verdict.PIPELINE_BUG)
         self.service.world = World()
         self._say("Nothing is retrained, and those minutes stay out of all training. The deploy is reverted.")
