@@ -82,9 +82,8 @@ def _mean_of_other_days(observed: Floats, weight: Floats, day: Ints, counted: Bo
 
 
 def _effect(observed: Floats, expected: Floats, weight: Floats, counted: Bools) -> Floats:
-    """A difference, or a ratio less one; 0 in a group without data."""
-    scale = np.where(counted, expected + 0.5, weight)
-    return np.divide(observed - expected, scale, out=np.zeros_like(scale), where=weight > 1e-9)
+    """A difference, or a ratio less one. Half a row of "no effect" steadies a group with next to no data."""
+    return (observed - expected) / (np.where(counted, expected, weight) + 0.5)
 
 
 def _trust(observed: Floats, weight: Floats, expected: Floats, effect: Floats, counted: Bools) -> Floats:

@@ -13,7 +13,7 @@ from monitoring.policy.alarms.calendar import DAY
 from monitoring.policy.alarms.watchlist import Watchlist
 from monitoring.stats.cusum import limit_for
 
-ALLOWANCE = 0.6
+ALLOWANCE = 0.8
 """Half the shift, in standard deviations of a typical window, that a sum is quickest to find."""
 
 _MONTH = timedelta(days=30)
