@@ -79,6 +79,9 @@ class SimulatedLog:
     def count(self, spans):
         return [int(self._counts[_hour_of(span.start) : _hour_of(span.end)].sum()) for span in spans]
 
+    def without_features(self):
+        return self
+
     def read(self, span):
         return next(self.read_windows([span]))
 

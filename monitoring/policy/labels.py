@@ -15,7 +15,7 @@ from monitoring.domain.settings.labels import Task
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.policy.target import Target, infer_target
 
-__all__ = ["Labelled", "Target", "infer_target", "usable"]
+__all__ = ["Labelled", "Target", "has_label", "infer_target", "is_mature", "usable"]
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,13 @@ class Labelled:
 
 def usable(rows: Rows, monitor: Monitor, target: Target, as_of: datetime) -> Labelled:
     """The labels that had arrived and matured before `as_of`."""
-    logged = _arrived(rows, target, as_of)
-    truth, unknown = logged.codes, logged.present & np.isnan(logged.codes)
-    if monitor.labels.absent_means is not None and rows.label is not None:
-        truth = np.where(logged.present, truth, target.code(monitor.labels.absent_means))
-    mature = _mature(rows, monitor, as_of)
+    present, truth = has_label(rows, as_of), np.full(len(rows), np.nan)
+    if rows.label is not None:
+        silence = monitor.labels.absent_means
+        truth = np.where(
+            present, target.encode(rows.label), np.nan if silence is None else target.code(silence)
+        )
+    unknown, mature = present & np.isnan(truth), is_mature(rows, monitor, as_of)
     weights, hidden = _weights(rows, target, mature)
     positions = np.flatnonzero(~np.isnan(truth) & (weights > 0))
 
@@ -66,23 +68,17 @@ def usable(rows: Rows, monitor: Monitor, target: Target, as_of: datetime) -> Lab
     return Labelled(positions, truth[positions].astype(kind), weights[positions], bool(hidden), tuple(notes))
 
 
-@dataclass(frozen=True)
-class _Logged:
-    codes: Floats
-    present: Bools
-
-
-def _arrived(rows: Rows, target: Target, as_of: datetime) -> _Logged:
+def has_label(rows: Rows, as_of: datetime) -> Bools:
     if rows.label is None:
-        return _Logged(np.full(len(rows), np.nan), np.zeros(len(rows), bool))
+        return np.zeros(len(rows), bool)
     present = ~rows.label.is_null(nan_is_null=True).to_numpy()
     if rows.labelled_at is not None:
         # A label without a time compares as false here, and so counts as having arrived.
         present &= ~(rows.labelled_at >= as_time(as_of))
-    return _Logged(np.where(present, target.encode(rows.label), np.nan), present)
+    return present
 
 
-def _mature(rows: Rows, monitor: Monitor, as_of: datetime) -> Bools:
+def is_mature(rows: Rows, monitor: Monitor, as_of: datetime) -> Bools:
     if not monitor.labels.matures_after or rows.timestamp is None:
         return np.ones(len(rows), bool)
     return ~(rows.timestamp >= as_time(as_of) - np.timedelta64(monitor.labels.matures_after))

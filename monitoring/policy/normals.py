@@ -72,14 +72,13 @@ def span_to_learn(
 ) -> Span | None:
     """The rows for a reference that is due by `now`, if one is.
 
-    One is learned as soon as the new normal is old enough, another when it is as long as the monitor's own
-    reference, and a last one when its labels have matured.
+    One is learned as soon as the new normal is old enough, and another when it is as long as the monitor's
+    own reference.
     """
     first = max(monitor.incidents.relearn_after, monitor.window)
     full = max(first, monitor.reference_span.length if monitor.reference_span else _FULL_LENGTH)
-    ages = (first, full, full + (monitor.labels.matures_after or timedelta(0)))
     # The window in which the change began still holds rows from before it.
     start = monitor.grid.window_at(normal.since).end
-    if any((learned_at or start) < start + age <= now for age in ages):
+    if any((learned_at or start) < start + age <= now for age in (first, full)):
         return Span(start, min(now, start + full))
     return None

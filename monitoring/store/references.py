@@ -6,7 +6,7 @@ from datetime import datetime
 from io import BytesIO
 from typing import Any
 
-from sqlalchemy import Connection, exists, func, literal, select, true, update
+from sqlalchemy import Connection, delete, exists, func, literal, select, true, update
 from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from monitoring.domain.normals import Accepted, NewNormal
@@ -47,14 +47,23 @@ def in_force(connection: Connection, monitor: str) -> ReferenceVersion | None:
 def add(connection: Connection, monitor: str, packed: bytes, **columns: Any) -> ReferenceVersion:
     added = insert(references).values(monitor=monitor, **columns).returning(*_VERSION)
     version = ReferenceVersion(*connection.execute(added).one())
-    for position in range(0, len(packed), _PART_BYTES):
-        part = {
-            "reference_id": version.id,
-            "position": position,
-            "part": packed[position : position + _PART_BYTES],
-        }
-        connection.execute(insert(reference_parts), part)
+    _add_parts(connection, version.id, packed)
     return version
+
+
+def revise(connection: Connection, reference_id: int, packed: bytes, notes: Sequence[str]) -> None:
+    """The same rows, with labels that have come since."""
+    connection.execute(update(references).where(references.c.id == reference_id).values(notes=list(notes)))
+    connection.execute(delete(reference_parts).where(reference_parts.c.reference_id == reference_id))
+    _add_parts(connection, reference_id, packed)
+
+
+def _add_parts(connection: Connection, reference_id: int, packed: bytes) -> None:
+    for position in range(0, len(packed), _PART_BYTES):
+        part = packed[position : position + _PART_BYTES]
+        connection.execute(
+            insert(reference_parts), {"reference_id": reference_id, "position": position, "part": part}
+        )
 
 
 def read_packed(connection: Connection, reference_id: int) -> bytes:

@@ -1,7 +1,7 @@
 """The history of results."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -83,9 +83,21 @@ def add_late_rows(connection: Connection, monitor: str, start: datetime, rows: i
     _revise(connection, monitor, start, late_rows=windows.c.late_rows + rows)
 
 
-def revise_quality(connection: Connection, monitor: str, start: datetime, quality: Quality) -> None:
+def label_digests(
+    connection: Connection, monitor: str, spans: Collection[Span]
+) -> dict[datetime, int | None]:
+    """By the window's start."""
+    digests = select(windows.c.start, windows.c.labels_digest).where(
+        windows.c.monitor == monitor, windows.c.start.in_([span.start for span in spans])
+    )
+    return {row.start: row.labels_digest for row in connection.execute(digests)}
+
+
+def revise_quality(
+    connection: Connection, monitor: str, start: datetime, quality: Quality, digest: int
+) -> None:
     """In the history, or else in the window's staged result. The caller holds the monitor's lock."""
-    if not _revise(connection, monitor, start, quality=quality.to_dict()):
+    if not _revise(connection, monitor, start, quality=quality.to_dict(), labels_digest=digest):
         revised = measurements.c.result.concat({"quality": quality.to_dict()})
         staged = update(measurements).where(measurements.c.monitor == monitor, measurements.c.start == start)
         connection.execute(staged.values(result=revised))

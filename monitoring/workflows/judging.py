@@ -1,7 +1,9 @@
 """Judging windows one after another. The live monitor and `replay` both run this, so they agree."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 
 from monitoring.domain.findings import Finding, Response
 from monitoring.domain.readings import Alarm, Traces
@@ -17,6 +19,7 @@ from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.alarms.sums import Excursion
 from monitoring.policy.alarms.watch import AlarmState, watch
 from monitoring.sources.log import Log
+from monitoring.workflows.later_labels import FROM_LABELS, labels_date, with_labels_as_of
 from monitoring.workflows.quality import Description, describe_window
 from monitoring.workflows.quality_feed import Ledger, label_feed
 from monitoring.workflows.quality_findings import explain
@@ -41,6 +44,8 @@ class Judgement:
     traces: Traces
     stale: tuple[Span, ...]
     """Earlier windows that labels have arrived for."""
+    reference: Reference
+    """The one that was given, or the same with labels that have come since."""
 
 
 def judge_windows(
@@ -48,9 +53,23 @@ def judge_windows(
 ) -> Iterator[Judgement]:
     """Judge consecutive windows, going on from the state that the window before them left."""
     log.kinds = reference.kinds
+    state = state or State(AlarmState.fresh(Calendar(monitor.window, monitor.timezone)), Ledger())
+    for as_of, stretch in groupby(windows, partial(labels_date, monitor, reference)):
+        if as_of > reference.labels_as_of:
+            before, reference = reference, with_labels_as_of(monitor, reference, log, as_of)
+            if reference.outcomes is not before.outcomes:
+                running = state.alarms.running.without(FROM_LABELS)
+                state = replace(state, alarms=replace(state.alarms, running=running))
+        for judgement in _judge(monitor, reference, log, list(stretch), state):
+            state = judgement.state
+            yield judgement
+
+
+def _judge(
+    monitor: Monitor, reference: Reference, log: Log, windows: Sequence[Span], state: State
+) -> Iterator[Judgement]:
     calendar = Calendar(monitor.window, monitor.timezone)
     budget = Budget(monitor.false_alarms_per_month, monitor.window)
-    state = state or State(AlarmState.fresh(calendar), Ledger())
     labels = label_feed(reference.outcomes, monitor, log, windows, state.ledger)
     for window, rows, arrivals in zip(windows, log.read_windows(windows), labels, strict=True):
         measured = reference.instruments.measure(rows, monitor)
@@ -71,7 +90,7 @@ def judge_windows(
             "pressure": _pressure(sums.excursions, breached, measured),
         }
         result = _result(monitor, reference, window, measured, described).model_copy(update=verdict)
-        yield Judgement(result, state, traces, arrivals.stale)
+        yield Judgement(result, state, traces, arrivals.stale, reference)
 
 
 def measure_only(monitor: Monitor, reference: Reference, log: Log, window: Span) -> WindowResult:

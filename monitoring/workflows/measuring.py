@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from monitoring.domain.arrays import pack, unpack
 from monitoring.domain.errors import InputError
@@ -18,7 +18,7 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.policy.schedule import due_windows
 from monitoring.sources.log import Log
-from monitoring.store import measurements, monitors, rescorings, traces, windows
+from monitoring.store import audit, measurements, monitors, references, rescorings, traces, windows
 from monitoring.store.locks import exclusively
 from monitoring.workflows.judging import State, judge_windows, measure_only
 from monitoring.workflows.quality import rescore
@@ -59,7 +59,7 @@ def measure_windows(
     return warnings
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Run:
     engine: Engine
     monitor: Monitor
@@ -82,6 +82,8 @@ class _Run:
                 rescorings.request(connection, result.monitor, set(judgement.stale) - requested)
                 if state is None and result.span == due[0]:
                     monitors.change(connection, result.monitor, restart=False)
+                if judgement.reference is not self.reference:
+                    self._keep(connection, judgement.reference)
             requested.update(judgement.stale)
 
     def revisit(self, window: Span) -> None:
@@ -101,12 +103,22 @@ class _Run:
         with self.engine.connect() as connection:
             spans = [*rescorings.pending(connection, self.monitor.name), *also]
             stored = measurements.among(connection, self.monitor.name, spans) if spans else []
-        for span, quality in rescore(self.reference.outcomes, self.monitor, self.log, stored, as_of):
+            known = windows.label_digests(connection, self.monitor.name, stored)
+        digests = {span: known.get(span.start) for span in stored}
+        for span, quality, digest in rescore(self.reference.outcomes, self.monitor, self.log, digests, as_of):
             with self.engine.begin() as connection:
                 monitors.lock(connection, self.monitor.name)
-                windows.revise_quality(connection, self.monitor.name, span.start, quality)
+                windows.revise_quality(connection, self.monitor.name, span.start, quality, digest)
         with self.engine.begin() as connection:
             rescorings.clear(connection, self.monitor.name)
+
+    def _keep(self, connection: Connection, reference: Reference) -> None:
+        """Store the reference as it has learned from later labels."""
+        references.revise(connection, self.reference_id, pack(reference), reference.notes)
+        evidence = {"as_of": reference.labels_as_of, "labelled": reference.outcomes.timing.arrived}
+        subject = f"reference {reference.id}"
+        audit.record(connection, self.monitor.name, audit.SPIA, "checked the labels of", subject, evidence)
+        self.reference = reference
 
     def _with_release_watch(self, result: WindowResult) -> WindowResult:
         data_fault = any(finding.data_fault for finding in result.findings)

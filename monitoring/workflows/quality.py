@@ -1,28 +1,21 @@
 """The service, the outputs and the quality of a window or a period."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from zlib import crc32
 
 from monitoring.domain.quality import OutputsResult, Quality, ServiceResult
 from monitoring.domain.readings import Reading
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
+from monitoring.policy.labels import usable
 from monitoring.policy.quality.measures import measure_quality
-from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
+from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.policy.quality.outputs import measure_outputs
 from monitoring.policy.quality.service import measure_service
 from monitoring.sources.log import Log
-
-__all__ = [
-    "Description",
-    "OutcomeReference",
-    "describe_window",
-    "learn_outcomes",
-    "rescore",
-    "shift_readings",
-]
 
 
 @dataclass(frozen=True)
@@ -46,16 +39,20 @@ def describe_window(outcomes: OutcomeReference, monitor: Monitor, rows: Rows, wi
     )
 
 
-shift_readings = OutcomeReference.shift_readings
-
-
 def rescore(
-    outcomes: OutcomeReference, monitor: Monitor, log: Log, windows: Iterable[Span], as_of: datetime
-) -> Iterator[tuple[Span, Quality]]:
-    """The quality of past windows, with the labels as they stand at `as_of`."""
-    spans = sorted(set(windows))
-    for window, rows in zip(spans, log.read_windows(spans), strict=True):
-        yield window, _quality(outcomes, monitor, rows, as_of)
+    outcomes: OutcomeReference,
+    monitor: Monitor,
+    log: Log,
+    digests: Mapping[Span, int | None],
+    as_of: datetime,
+) -> Iterator[tuple[Span, Quality, int]]:
+    """The quality at `as_of` and the new digest of each past window whose labels have changed."""
+    spans = sorted(digests)
+    for window, rows in zip(spans, log.without_features().read_windows(spans), strict=True):
+        labelled = usable(rows, monitor, outcomes.target.including(rows), as_of)
+        content = repr((len(rows), labelled.notes)).encode(), labelled.positions.data, labelled.truth.data
+        if (digest := crc32(b"".join(content))) != digests[window]:
+            yield window, _quality(outcomes, monitor, rows, as_of), digest
 
 
 def _quality(outcomes: OutcomeReference, monitor: Monitor, rows: Rows, as_of: datetime) -> Quality:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from monitoring.policy.labels import usable
 from monitoring.policy.quality.ledger import LOOKS, Ledger
 from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.sources.log import Log
+from monitoring.workflows.reference_rows import ReferenceRows
 
-__all__ = ["Arrivals", "Ledger", "label_feed", "newly_usable", "reference_feed"]
+__all__ = ["Arrivals", "Ledger", "label_feed", "newly_usable", "reference_readings"]
 
 MOST_RESCORED = 48
 """Of the earlier windows that one window's labels belong to. The rest wait for their next look."""
@@ -35,30 +36,40 @@ def label_feed(
     """One for each of consecutive windows, the same however they are split between calls."""
     if not monitor.columns.label:
         yield from (Arrivals([], (), ledger) for _ in windows)
-    elif monitor.columns.dates_labels or outcomes.timing.wait:
+        return
+    log, wait = log.without_features(), monitor.labels.matures_after or timedelta()
+    if monitor.columns.dates_labels or outcomes.timing.wait:
         for window, (rows, corrected) in zip(
             windows, _announced(outcomes, monitor, log, windows), strict=True
         ):
             readings = outcomes.label_readings(rows, monitor, window.end)
-            yield Arrivals(readings, _stale(window, rows, corrected), ledger)
+            yield Arrivals(readings, _stale(window, wait, rows, corrected), ledger)
     else:
         for window, (rows, after) in zip(
             windows, _polled(outcomes, monitor, log, windows, ledger), strict=True
         ):
-            yield Arrivals(outcomes.label_readings(rows, monitor, window.end), _stale(window, rows), after)
+            readings = outcomes.label_readings(rows, monitor, window.end)
+            yield Arrivals(readings, _stale(window, wait, rows), after)
 
 
-def reference_feed(
-    outcomes: OutcomeReference, monitor: Monitor, log: Log, windows: Sequence[Span], as_of: datetime
+def reference_readings(
+    outcomes: OutcomeReference, monitor: Monitor, log: Log, source: ReferenceRows, as_of: datetime
 ) -> Iterator[list[Reading]]:
-    """The readings of the reference's windows, which may have gaps between them."""
-    if not monitor.columns.label or not outcomes.expectation.learned:
-        return ([] for _ in windows)
-    if monitor.columns.dates_labels and not outcomes.timing.wait:
-        batches = zip(windows, newly_usable(outcomes, monitor, log, windows), strict=True)
-        return (outcomes.label_readings(rows, monitor, window.end) for window, rows in batches)
-    # The labels that matured during the reference are those of older rows, which it does not vouch for.
-    return (outcomes.label_readings(rows, monitor, as_of) for rows in log.read_windows(windows))
+    """For each of the reference's windows, the readings that rest on its labels."""
+    if not outcomes.expectation.learned:
+        yield from ([] for _ in source.windows)
+    elif not source.is_traffic:
+        yield from map(outcomes.shift_readings, source.by_window())
+    else:
+        log = log.without_features()
+        arrivals = newly_usable(outcomes, monitor, log, source.windows)
+        for window, rows in zip(source.windows, log.read_windows(source.windows), strict=True):
+            if monitor.columns.dates_labels and not outcomes.timing.wait:
+                labels = outcomes.label_readings(next(arrivals), monitor, window.end)
+            else:
+                # The labels that matured meanwhile are those of older rows, which it does not vouch for.
+                labels = outcomes.label_readings(rows, monitor, as_of)
+            yield [*outcomes.shift_readings(rows), *labels]
 
 
 def newly_usable(
@@ -106,11 +117,12 @@ def _polled(
         yield Rows.concat(ready or [own[:0]]), ledger
 
 
-def _stale(window: Span, *batches: Rows | None) -> tuple[Span, ...]:
+def _stale(window: Span, matures_after: timedelta, *batches: Rows | None) -> tuple[Span, ...]:
     times = np.concatenate([np.asarray(rows.timestamp) for rows in batches if rows is not None])
     start, length = as_time(window.start), np.timedelta64(window.length)
     ages = np.unique(-((times[times < start] - start) // length))[:MOST_RESCORED]
-    return tuple(_before(window, age) for age in sorted({*ages.tolist(), *LOOKS}, reverse=True))
+    looks = (age for age in LOOKS if (age + 1) * window.length > matures_after)
+    return tuple(_before(window, age) for age in sorted({*ages.tolist(), *looks}, reverse=True))
 
 
 def _before(window: Span, age: int) -> Span:

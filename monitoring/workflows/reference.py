@@ -19,10 +19,10 @@ from monitoring.policy.alarms.calendar import Calendar
 from monitoring.policy.alarms.faults import ReferenceFault, find_faults
 from monitoring.policy.alarms.instruments import Instruments
 from monitoring.policy.alarms.service_readings import volume_reading
+from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import Log
 from monitoring.stats.profile import Profile
-from monitoring.workflows.quality import OutcomeReference, learn_outcomes, shift_readings
-from monitoring.workflows.quality_feed import reference_feed
+from monitoring.workflows.quality_feed import reference_readings
 from monitoring.workflows.reference_rows import ReferenceRows, read_reference
 
 _MOST_LEFT_OUT = 0.3
@@ -38,6 +38,11 @@ class Reference:
     instruments: Instruments
     outcomes: OutcomeReference
     baseline: Baseline
+    labels_as_of: datetime
+    """It knows the labels that were usable at this moment."""
+    asked_for: Span | None
+    """With `left_out`, what it takes to read the same rows again."""
+    left_out: tuple[Span, ...]
 
     @property
     def profile(self) -> Profile:
@@ -65,34 +70,42 @@ def learn_reference(
     span: Span | None = None,
     exclude: Sequence[Span] = (),
     progress: Progress = silent,
+    as_of: datetime | None = None,
 ) -> Reference:
     """Learn from `span`, or else from the monitor file's reference, without the periods in `exclude`.
 
-    A fault that shows inside the reference is left out as well, and named in the notes.
+    A fault that shows inside the reference is left out as well, and named in the notes. Labels count as they
+    stood at `as_of`, the start of the first window to be judged; by default, as they stand now.
     """
     exclude = [*exclude, *map(monitor.span, monitor.reference.exclude)]
-    reference, residuals = _learn(monitor, log, read_reference(monitor, log, span, exclude), progress)
+    reference, residuals = _learn(monitor, log, span, exclude, progress, as_of)
     if not (faults := find_faults(residuals)):
         return reference
     faulty = {window for fault in faults for window in fault.windows}
     if left_out := len(faulty) <= _MOST_LEFT_OUT * len(residuals.history.windows):
-        reference, _ = _learn(monitor, log, read_reference(monitor, log, span, [*exclude, *faulty]), progress)
+        reference, _ = _learn(monitor, log, span, [*exclude, *sorted(faulty)], progress, as_of)
     return replace(reference, notes=(_fault_note(faults, left_out, monitor), *reference.notes))
 
 
 def _learn(
-    monitor: Monitor, log: Log, source: ReferenceRows, progress: Progress
+    monitor: Monitor,
+    log: Log,
+    span: Span | None,
+    exclude: Sequence[Span],
+    progress: Progress,
+    as_of: datetime | None,
 ) -> tuple[Reference, Residuals]:
-    now = datetime.now(UTC)
-    outcomes = learn_outcomes(source.sample, monitor, now)
+    source = read_reference(monitor, log, span, exclude)
+    as_of = max(as_of, source.span.end) if as_of and source.span else datetime.now(UTC)
+    outcomes = learn_outcomes(source.sample, monitor, as_of)
     instruments = Instruments.of(source.sample, monitor, outcomes.target)
 
     def readings() -> Iterator[list[Reading]]:
-        labels = reference_feed(outcomes, monitor, log, source.windows, now) if source.is_traffic else None
+        labels = reference_readings(outcomes, monitor, log, source, as_of)
         for rows in progress(source.by_window(), "Learning the reference", len(source.windows)):
             measured = instruments.measure(rows, monitor, source.sampled_share, joint=source.span is not None)
-            traffic = [volume_reading(rows), *next(labels)] if labels else []
-            yield [*measured.readings, *shift_readings(outcomes, rows), *traffic]
+            volume = [volume_reading(rows)] if source.is_traffic else []
+            yield [*measured.readings, *volume, *next(labels)]
 
     calendar = Calendar(monitor.window, monitor.timezone)
     budget = Budget(monitor.false_alarms_per_month, monitor.window)
@@ -110,7 +123,8 @@ def _learn(
         *outcomes.notes,
     )
     name = _short_hash(" ".join(map(str, content)))
-    return Reference(name, source.span, source.rows, notes, instruments, outcomes, baseline), residuals
+    learned = instruments, outcomes, baseline
+    return Reference(name, source.span, source.rows, notes, *learned, as_of, span, tuple(exclude)), residuals
 
 
 def _short_hash(text: str) -> str:

@@ -31,7 +31,7 @@ class Replay:
                 f"{span} holds no window of {format_duration(monitor.window)} that is over; widen the period"
             )
         self.span = Span(self.windows[0].start, self.windows[-1].end)
-        self.reference = learn_reference(monitor, log, progress=progress)
+        self.reference = learn_reference(monitor, log, progress=progress, as_of=self.span.start)
         self.rows = self.alarming = 0
         self._incidents: dict[datetime, Incident] = {}
         self._monitor, self._log, self._progress = monitor, log, progress

@@ -16,7 +16,6 @@ from monitoring.domain.windows import Span
 from monitoring.policy.normals import span_to_learn
 from monitoring.sources.log import Log
 from monitoring.store import audit, incidents, references
-from monitoring.store.references import ReferenceVersion
 from monitoring.workflows.reference import Reference, learn_reference, reference_key
 
 
@@ -34,7 +33,7 @@ def reference_in_force(
         version = references.in_force(connection, monitor.name)
         normals = references.standing_normals(connection, monitor.name)
         incident = incidents.open_incident(connection, monitor.name)
-    learn = partial(_learn, engine, monitor, log, progress)
+    learn = partial(_learn, engine, monitor, log, progress, as_of)
     if not version or version.section != _section(monitor):
         return learn(as_of, overrules_normals=True)
     if version.key != reference_key(monitor):
@@ -54,21 +53,10 @@ def reference_in_force(
                 warnings.append(
                     f"the old reference stays, since none could be learned for {normal.cause}: {error}"
                 )
-    elif not incident and _has_matured(monitor, version, log, as_of):
-        return learn(as_of)
     with engine.connect() as connection:
         return InForce(
             version.id, unpack(Reference, references.read_packed(connection, version.id)), warnings
         )
-
-
-def _has_matured(monitor: Monitor, version: ReferenceVersion, log: Log, as_of: datetime) -> bool:
-    """Whether it was learned before all its labels counted, and can now be learned with them."""
-    span, wait = monitor.reference_span, monitor.labels.matures_after
-    if not (span and wait and max(version.as_of, version.created_at) < span.end + wait <= as_of):
-        return False
-    # Many logs are pruned, and a part of the period would make a worse reference than the one in hand.
-    return log.count([span])[0] >= version.rows
 
 
 def _section(monitor: Monitor) -> str:
@@ -82,6 +70,7 @@ def _learn(
     monitor: Monitor,
     log: Log,
     progress: Progress,
+    labels_as_of: datetime,
     as_of: datetime,
     normal: NewNormal | None = None,
     span: Span | None = None,
@@ -90,7 +79,7 @@ def _learn(
 ) -> InForce:
     with engine.connect() as connection:
         quarantined = incidents.quarantined(connection, monitor.name)
-    reference = learn_reference(monitor, log, span, quarantined, progress)
+    reference = learn_reference(monitor, log, span, quarantined, progress, labels_as_of)
     with engine.begin() as connection:
         if overrules_normals:
             references.withdraw(connection, monitor.name)

@@ -48,12 +48,12 @@ def test_promotion_holds_back_scores_from_then_on_and_never_inputs():
     assert hold_back(result_of(-1, score), [normal(NEW_VERSION)]).findings == (score,)
 
 
-def test_reference_is_learned_when_old_enough_when_full_and_when_its_labels_mature():
-    monitor = shop_monitor(incidents={"relearn_after": "6h"}, labels={"matures_after": "10h"})
+def test_reference_is_learned_when_old_enough_and_when_full():
+    monitor = shop_monitor(incidents={"relearn_after": "6h"})
     learned, learned_at = {}, None
 
     for hour in range(100):
         if span := span_to_learn(monitor, normal(), learned_at, at(hour)):
             learned[hour], learned_at = span, at(hour)
 
-    assert learned == {7: Span(at(1), at(7)), 25: Span(at(1), at(25)), 35: Span(at(1), at(25))}
+    assert learned == {7: Span(at(1), at(7)), 25: Span(at(1), at(25))}

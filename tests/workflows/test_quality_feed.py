@@ -5,9 +5,8 @@ import pytest
 from monitoring.domain.arrays import pack, unpack
 from monitoring.policy.labels import usable
 from monitoring.policy.quality.ledger import LOOKS
-from monitoring.policy.quality.outcomes import OutcomeReference
+from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import open_log
-from monitoring.workflows.quality import learn_outcomes
 from monitoring.workflows.quality_feed import MOST_RESCORED, Ledger, label_feed
 from tests.support.quality import HOUR, LATER, START, file_monitor, scored_log
 from tests.support.sources import hours
@@ -35,11 +34,11 @@ def feed(outcomes, monitor, windows, ledger):
 
 @pytest.fixture
 def folded(monkeypatch):
-    """The `x` of each row whose label reaches the alarms."""
+    """The score of each row whose label reaches the alarms."""
     seen, label_readings = [], OutcomeReference.label_readings
 
     def watched(self, rows, monitor, as_of):
-        seen.extend(rows.features["x"].take(usable(rows, monitor, self.target, as_of).positions).to_pylist())
+        seen.extend(rows.score[usable(rows, monitor, self.target, as_of).positions])
         return label_readings(self, rows, monitor, as_of)
 
     monkeypatch.setattr(OutcomeReference, "label_readings", watched)
@@ -80,7 +79,7 @@ def test_each_label_is_folded_once_and_alike_live_and_in_a_replay(tmp_path, fold
 
     replayed = feed(outcomes, monitor, windows, Ledger())
 
-    assert sorted(folded) == sorted(log.x if "absent_means" in labels else log.x[log.label.notna()])
+    assert sorted(folded) == sorted(log.score if "absent_means" in labels else log.score[log.label.notna()])
     ledger = Ledger()
     with open_log(monitor) as source:
         for window, expected in zip(windows, replayed, strict=True):

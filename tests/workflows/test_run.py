@@ -239,18 +239,6 @@ def test_catch_up_that_dies_still_revises_the_quality_of_older_windows(engine, t
     assert [result.quality.labelled for result in shop.history()[:3]] == [200] * 3
 
 
-@pytest.mark.parametrize(("oldest_kept", "learned"), [(-24, [1, 2, 2]), (-12, [1, 1, 1])])
-def test_reference_is_learned_again_once_its_labels_mature_unless_the_log_is_pruned(
-    engine, tmp_path, database_url, oldest_kept, learned
-):
-    shop = Shop(engine, tmp_path, columns=LABELLED, labels={"matures_after": "4h"})
-    shop.run(0)
-    execute(database_url, "UPDATE spia.reference_versions SET created_at = as_of")
-    shop.write(shop_log().query(f"hour >= {oldest_kept}"))
-
-    assert [shop.run(hour) and count(database_url, "reference_versions") for hour in (3, 4, 5)] == learned
-
-
 def test_monitor_that_stops_running_turns_stale(engine, tmp_path):
     shop = Shop(engine, tmp_path)
     shop.run(0)

@@ -1,13 +1,15 @@
 """Learning what is normal from the reference's own windows."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, is_dataclass, replace
 from datetime import timedelta, timezone
+from typing import Any
 
 import numpy as np
 
 from monitoring.domain.arrays import Floats, Ints
+from monitoring.domain.findings import Signal
 from monitoring.domain.readings import Reading
 from monitoring.domain.windows import Span
 from monitoring.policy.alarms.budget import Budget
@@ -39,6 +41,23 @@ class Baseline:
         cells = calendar.cell(window), replace(calendar, zone=timezone(self.utc_offset)).cell(window)
         by_wall, by_old_clock = (Expectation(self.watchlist, self.by_cell[cell], tolerance) for cell in cells)
         return by_wall, by_old_clock
+
+    def replacing(self, signals: Collection[Signal], other: "Baseline") -> "Baseline":
+        """With the series of `other` in place of its own for these signals."""
+        rest, kept = self.watchlist.without(signals)
+
+        def splice(old: Any, new: Any) -> Any:
+            if is_dataclass(old):
+                return type(new)(*map(splice, vars(old).values(), vars(new).values()))
+            return np.concatenate([old[..., kept], new], axis=-1)
+
+        added = other.watchlist
+        return replace(
+            self,
+            watchlist=Watchlist((*rest.keys, *added.keys), (*rest.statistics, *added.statistics)),
+            by_cell=splice(self.by_cell, other.by_cell),
+            tolerance=splice(self.tolerance, other.tolerance),
+        )
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,11 @@ from monitoring.stats.categorical import CategoricalPass, CategoricalProfile
 from monitoring.stats.numeric import NumericPass, NumericProfile
 from monitoring.stats.profile import ColumnPass, Profile, build_profile
 from monitoring.stats.rank_scores import RankScale
+from monitoring.stats.sorted_sample import run_edges
 
 WATCHED_LEVELS = 10
+_SCORED_ROWS = 20_000
+"""So many evenly spaced quantiles give a longer window's mean score to within 0.0003."""
 _WASSERSTEIN_PER_KS = 4
 """A normal shift gives 2.5. Far more means a few wild values, which the tails count one by one."""
 
@@ -65,8 +68,9 @@ def _distances(name: str, result: ColumnResult, reference: int, bins: tuple[int,
 def _numeric(name: str, scale: RankScale, measured: NumericPass) -> Iterator[Reading]:
     rows = len(measured.values)
     size = 1 / (1 / rows + 1 / scale.rows)
-    scores = scale.scores(measured.left, measured.right)
-    location = float(scores.sum()) / rows
+    step = rows // _SCORED_ROWS + 1
+    scores = scale.scores(measured.left[step // 2 :: step], measured.right[step // 2 :: step])
+    location = float(scores.sum()) / len(scores)
     yield Reading(catalogue.LOCATION, name, location, size)
     low, high = scale.in_tails(measured.left, measured.right, location)
     yield Reading(catalogue.LOW_TAIL, name, low / rows, size)
@@ -74,13 +78,12 @@ def _numeric(name: str, scale: RankScale, measured: NumericPass) -> Iterator[Rea
     # Where all the rows may tie by chance, a variance is too far from normal to judge.
     if rows > 2 and scale.commonest_share**rows < 1e-8:
         # The cube root of a variance is near normal (Wilson and Hilferty, 1931). This is about its log sd.
-        variance = max(float(scores @ scores) - rows * location**2, 0) / (rows - 1)
+        variance = float(np.square(scores - location).sum()) / (len(scores) - 1)
         spread = 1.5 * (variance ** (1 / 3) - 1) + 1 / (3 * (rows - 1))
         yield Reading(catalogue.SPREAD, name, spread, 2 * size * (rows - 1) / rows)
     if rows > 2:
-        changes = np.flatnonzero(measured.values[1:] != measured.values[:-1])
-        longest_run = 1 if len(changes) == rows - 1 else np.diff([-1, *changes.tolist(), rows - 1]).max()
-        yield _repeats(name, int(longest_run), rows)
+        edges = run_edges(measured.values)
+        yield _repeats(name, 1 if len(edges) > rows else int((edges[1:] - edges[:-1]).max()), rows)
 
 
 def _categorical(

@@ -1,10 +1,12 @@
 """Page–Hinkley, for series that the reference lacks: the same sums, around a running mean."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from monitoring.domain.arrays import Bools, Floats
+from monitoring.domain.findings import Signal
 from monitoring.domain.readings import Reading
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import DAY
@@ -36,8 +38,12 @@ class RunningNormal:
     def extended(self, readings: list[Reading]) -> "RunningNormal":
         watchlist = self.watchlist.extended(readings)
         added = len(watchlist) - len(self.watchlist)
-        arrays = self.weighted_sum, self.size, self.windows, self.scatter, self.information
-        return RunningNormal(watchlist, *(np.append(a, np.zeros((*a.shape[:-1], added)), -1) for a in arrays))
+        arrays = (np.append(array, np.zeros((*array.shape[:-1], added)), -1) for array in self._arrays)
+        return RunningNormal(watchlist, *arrays)
+
+    def without(self, signals: Collection[Signal]) -> "RunningNormal":
+        watchlist, kept = self.watchlist.without(signals)
+        return RunningNormal(watchlist, *(array[..., kept] for array in self._arrays))
 
     def expect(self, sample: Sample, slot: int, budget: Budget) -> Expectation:
         """A known null is expected as it is. A running mean is expected once a few windows have formed it."""
@@ -74,6 +80,10 @@ class RunningNormal:
             self.scatter + weight * np.where(calm, squared - self.scatter, 0),
             self.information + weight * np.where(calm, self._information(mean, sample) - self.information, 0),
         )
+
+    @property
+    def _arrays(self) -> tuple[Floats, ...]:
+        return self.weighted_sum, self.size, self.windows, self.scatter, self.information
 
     def _mean(self, slot: int) -> Floats:
         """The slot's own mean, else that of all slots; NaN before the first reading."""

@@ -1,12 +1,14 @@
 """A fixed order for the watched series, so that a window's readings become arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from monitoring.domain.arrays import Bools, Floats
+from monitoring.domain.findings import Signal
 from monitoring.domain.readings import Key, Law, Reading, Statistic, Watch
 from monitoring.stats.laws import Laws
 
@@ -38,6 +40,11 @@ class Watchlist:
         """With the series of these readings appended, where they are new."""
         new = {reading.key: reading.statistic for reading in readings if reading.key not in self.position}
         return Watchlist((*self.keys, *new), (*self.statistics, *new.values())) if new else self
+
+    def without(self, signals: Collection[Signal]) -> tuple["Watchlist", Bools]:
+        """The series of all other signals, and a mask of them."""
+        kept = np.array([key.signal not in signals for key in self.keys], bool)
+        return Watchlist(tuple(compress(self.keys, kept)), tuple(compress(self.statistics, kept))), kept
 
     def sample(self, readings: Iterable[Reading]) -> Sample:
         """Align one window's readings, leaving out those of other series."""

@@ -12,7 +12,7 @@ from monitoring.domain.readings import Key, Reading
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.labels import Task
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.policy.labels import usable
+from monitoring.policy.labels import has_label, is_mature, usable
 from monitoring.policy.quality.answers import Answers, Graded
 from monitoring.policy.quality.class_rates import CLASS_RATE, ClassRates, learn_class_rates
 from monitoring.policy.quality.expectation import FEWEST_LABELS, Expectation, learn_expectation
@@ -42,6 +42,8 @@ class Timing:
     """How old a row is when the alarms first take its label, or its lack of one."""
     undated: bool = False
     """Some labels had no `labelled_at`."""
+    arrived: float = 0.0
+    """The share of rows that were mature and had a label of their own, usable or not."""
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ def learn_outcomes(rows: Rows, monitor: Monitor, as_of: datetime) -> OutcomeRefe
         levels=levels,
         dependence=dependence,
         influences=influences,
-        timing=_timing(rows, monitor, len(labelled)),
+        timing=_timing(rows, monitor, len(labelled), as_of),
         expectation=expectation,
         class_rates=class_rates,
         normals=normals,
@@ -179,16 +181,17 @@ def _behind_the_score(dependence: dict[str, float], influences: dict[str, Influe
     return {name: influences[name] for name in strongest if dependence[name] > _SLIGHT_DEPENDENCE}
 
 
-def _timing(rows: Rows, monitor: Monitor, labels: int) -> Timing:
-    wait, undated = monitor.labels.matures_after, False
-    if rows.label is not None and rows.labelled_at is not None and rows.timestamp is not None:
-        delays = (rows.labelled_at - rows.timestamp)[rows.label.is_valid().to_numpy()]
+def _timing(rows: Rows, monitor: Monitor, labels: int, as_of: datetime) -> Timing:
+    wait, undated, arrived = monitor.labels.matures_after, False, has_label(rows, as_of)
+    if rows.labelled_at is not None and rows.timestamp is not None:
+        delays = (rows.labelled_at - rows.timestamp)[arrived]
         undated = bool(np.isnat(delays).any())
         delays = np.sort(delays[~np.isnat(delays)])
         if wait is None and monitor.labels.absent_means is not None and len(delays):
             # Read at once, every row would be silent, and the positives that follow would go unseen.
             wait = max(delays[len(delays) * 95 // 100].item(), timedelta())
-    return Timing(labels / len(rows) if labels else 1.0, wait or timedelta(), undated)
+    share = np.count_nonzero(arrived & is_mature(rows, monitor, as_of)) / max(len(rows), 1)
+    return Timing(labels / len(rows) if labels else 1.0, wait or timedelta(), undated, float(share))
 
 
 def _normal(reading: Reading) -> float:

@@ -127,6 +127,8 @@ windows = Table(
     Column("findings", JSONB, nullable=False),
     # Revised as labels arrive.
     Column("quality", JSONB(none_as_null=True)),
+    # Of the labels that `quality` was last revised with.
+    Column("labels_digest", BigInteger),
     # The rest of the result, less its columns and their sums.
     Column("summary", JSONB, nullable=False),
     # In per cent: one byte for each of the reference's features, in their order.

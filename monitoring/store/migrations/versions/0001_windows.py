@@ -95,6 +95,7 @@ def upgrade() -> None:
         sa.Column("response", sa.Text, nullable=False),
         sa.Column("findings", JSONB, nullable=False),
         sa.Column("quality", JSONB),
+        sa.Column("labels_digest", sa.BigInteger),
         sa.Column("summary", JSONB, nullable=False),
         sa.Column("pressure", sa.LargeBinary, nullable=False),
         sa.Column("judged_at", TIME, nullable=False, server_default=sa.func.now()),
