@@ -75,12 +75,9 @@ def _dialect_of(path: Path) -> _Dialect:
         text = stream.read(_SAMPLE_BYTES).decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("it is not UTF-8 text; save it as CSV in UTF-8")
-    try:
-        return max(
-            (_try_delimiter(text, delimiter) for delimiter in _DELIMITERS), key=lambda tried: tried[0]
-        )[1]
-    except csv.Error as error:
-        raise InputError(f"it is not CSV ({error})") from None
+    # Under a wrong delimiter a whole row is one field.
+    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_BYTES))
+    return max((_try_delimiter(text, delimiter) for delimiter in _DELIMITERS), key=lambda tried: tried[0])[1]
 
 
 def _try_delimiter(text: str, delimiter: str) -> tuple[tuple[bool, int, int], _Dialect]:

@@ -12,6 +12,7 @@ from monitoring.sources.delimited import read_delimited, read_header, write_deli
 from monitoring.sources.features import as_table
 
 MAX_COLUMNS = 10_000
+MAX_PARQUET_VALUES = 2_000_000_000
 
 _PARQUET = (".parquet", ".pq")
 _DELIMITED = (".csv", ".tsv", ".txt")
@@ -32,9 +33,7 @@ def read_table(path: str | Path, columns: Iterable[str] | None = None) -> pa.Tab
     path = Path(path)
     names = column_names(path) if columns is None else list(dict.fromkeys(columns))
     with _reading(path):
-        return as_table(
-            pq.read_table(path, columns=names) if _is_parquet(path) else read_delimited(path, names)
-        )
+        return as_table((_read_parquet if _is_parquet(path) else read_delimited)(path, names))
 
 
 def write_table(table: pa.Table, path: str | Path) -> None:
@@ -48,6 +47,14 @@ def write_table(table: pa.Table, path: str | Path) -> None:
         raise InputError(f"cannot write {path}: {str(error).replace(draft.name, path.name)}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _read_parquet(path: Path, names: list[str]) -> pa.Table:
+    dataset = pq.ParquetDataset(path)
+    values = len(names) * sum(part.metadata.num_rows for part in dataset.fragments)
+    if values > MAX_PARQUET_VALUES:
+        raise InputError(f"it holds {values:,} values, above the limit of {MAX_PARQUET_VALUES:,}; split it")
+    return dataset.read(names)
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 import json
 import re
+import resource
 import subprocess
 import sys
+from itertools import repeat
 from pathlib import Path
 
 import httpx
@@ -13,18 +15,28 @@ from tests.support.postgres import execute
 from tests.support.serving import request
 
 
-def test_spia_serve_answers_and_logs_every_request_before_it_stops(monitor, database_url, tmp_path):
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+
+
+def test_spia_serve_outlives_a_huge_body_and_logs_every_request_before_it_stops(
+    monitor, database_url, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     command = [Path(sys.executable).with_name("spia"), "serve", tmp_path / "shop.yaml", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=cap_memory) as server:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
             with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+                gigabyte = repeat(b" " * 2**20, 2**10)
+                huge = client.post("/score", content=gigabyte, headers={"content-type": "application/json"})
                 health = client.get("/health").json()
                 one = client.post("/score", json=request(90, id="a")).json()
                 many = client.post("/score", json=[request(90), request(10)]).json()
         finally:
             server.terminate()
 
+    assert huge.status_code == 413
     assert (health["champion"], health["problems"]) == ("v1", [])
     assert (one["id"], one["version"], one["prediction"], one["control"]) == ("a", "v1", 1, False)
     assert [answer["prediction"] for answer in many] == [1, 0]

@@ -103,6 +103,10 @@ def test_odd_values_in_the_first_or_last_row_are_still_data(tmp_path):
         assert len(saved(tmp_path, text)) == text.count("\n") - 1
 
 
+def test_rows_and_cells_may_be_long(tmp_path):
+    assert saved(tmp_path, f"note,n\n{'x' * 500_000},1\n")["n"].to_pylist() == [1]
+
+
 def test_gzip_is_read(tmp_path):
     assert saved(tmp_path, gzip.compress(CLEAN.encode()), "log.csv.gz") == saved(tmp_path, CLEAN)
 
