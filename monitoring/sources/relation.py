@@ -53,11 +53,12 @@ class Relation:
         return self._database.fetch(f"SELECT {expressions} FROM {self._sql} WHERE {where}")
 
     def count(self, column: str, spans: Sequence[Span], where: str = "true") -> list[int]:
+        where = f"{self.within(column, spans)} AND {where}"
+        if len(spans) == 1:
+            return self.aggregate("count(*)", where)[0].to_pylist()
         edges = sql.array(str(edge) for span in spans for edge in (span.start, span.end))
         bucket = f"width_bucket({sql.identifier(column)}::timestamptz, {edges}::timestamptz[])"
-        columns = self.aggregate(
-            f"{bucket}, count(*)", f"{self.within(column, spans)} AND {where} GROUP BY 1"
-        )
+        columns = self.aggregate(f"{bucket}, count(*)", f"{where} GROUP BY 1")
         counts = dict(zip(*(column.to_pylist() for column in columns), strict=True))
         return [counts.get(2 * position + 1, 0) for position in range(len(spans))]
 

@@ -1,6 +1,6 @@
 """The reference, reduced once to what every comparison with it needs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -47,15 +47,6 @@ class Profile:
             if isinstance(column, CategoricalProfile) and column.counts.sum() < column.summary.count:
                 notes.append(f"{name} has over {KNOWN_LEVELS:,} categories; the rarest count as new.")
         return tuple(notes)
-
-    def measure(self, features: pa.Table, malformed: Mapping[str, int] = {}) -> dict[str, ColumnPass]:
-        """One pass over each of the reference's columns in a window."""
-        present = dict(zip(features.column_names, features.columns, strict=True))
-
-        def measure(name: str) -> ColumnPass:
-            return measure_column(self.columns[name], present.get(name), malformed.get(name, 0))
-
-        return dict(zip(self.columns, map_columns(measure, self.columns, features.num_rows), strict=True))
 
 
 def build_profile(features: pa.Table, sensitive: Collection[str] = ()) -> Profile:

@@ -8,6 +8,8 @@ import numpy as np
 from monitoring.domain.arrays import Floats, Ints
 
 _SURE_DIGITS = 1e-5
+_BLOCK = 32_768
+"""A long window is taken in blocks, whose working arrays stay in the processor's cache."""
 
 
 class Distances(NamedTuple):
@@ -48,27 +50,36 @@ class SortedSample:
         tied = (self.values.take(left, mode="clip") == window).any()
         return left, self.values.searchsorted(window, "right") if tied else left
 
-    def ks(self, left: Ints, right: Ints, runs: Ints | None = None) -> float:
-        """From `locate` on an ascending window, or on its distinct values together with its `run_edges`."""
-        runs = np.arange(len(left) + 1) if runs is None else runs
-        n, m = len(self), int(runs[-1])
-        steps = runs * n
-        return int(max((left * m - steps[:-1]).max(), (steps[1:] - right * m).max())) / (n * m)
+    def ks(self, left: Ints, right: Ints) -> float:
+        """From `locate` on an ascending window."""
+        return self._widest_gap(left, right, np.arange(len(left) + 1), len(left))
 
     def distances_to(self, window: Floats) -> Distances:
         """The window is finite and ascending too. Each distinct value in it is looked up once."""
         n, m, runs = len(self), len(window), run_edges(window)
         distinct = window if len(runs) > m else window.take(runs[:-1])
         left, right = self.locate(distinct)
-        ks = self.ks(left, right, runs)
+        ks = area = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            wasserstein = self._area_between(distinct, runs * n / m, left, right) / n if ks else 0.0
+            for start in range(0, len(distinct), _BLOCK):
+                block, edges = slice(start, start + _BLOCK), runs[start : start + _BLOCK + 1]
+                below = left[block]
+                through = below if right is left else right[block]
+                ks = max(ks, self._widest_gap(below, through, edges, m))
+                area += self._area_between(distinct[block], edges * n / m, below, through)
+            wasserstein = area / n if ks else 0.0
             if ks and wasserstein < _SURE_DIGITS * (self._sums[0] + self._sums[-1]) / n:
                 wasserstein = self._wasserstein_step_by_step(window)
         if distinct is not window:
             sizes = runs[1:] - runs[:-1]
             left, right = left.repeat(sizes), right.repeat(sizes)
         return Distances(ks, wasserstein, left, right)
+
+    def _widest_gap(self, left: Ints, right: Ints, runs: Ints, rows: int) -> float:
+        """Between the two distribution functions, at some of the distinct values of a window of `rows`."""
+        steps = runs * len(self)
+        gap = max((left * rows - steps[:-1]).max(), (steps[1:] - right * rows).max())
+        return int(gap) / (len(self) * rows)
 
     def _area_between(self, distinct: Floats, cuts: Floats, left: Ints, right: Ints) -> float:
         """The area between the two quantile functions, over the sample's ranks.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
-from io import BytesIO
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, func, literal, select, true, update
@@ -11,6 +10,7 @@ from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from monitoring.domain.normals import Accepted, NewNormal
 from monitoring.store import monitors
+from monitoring.store.database import copy_out
 from monitoring.store.tables.windows import monitors as monitor_rows
 from monitoring.store.tables.windows import new_normals, reference_parts, references
 
@@ -71,9 +71,7 @@ def read_packed(connection: Connection, reference_id: int) -> bytes:
     parts = (
         f"SELECT part FROM {reference_parts.fullname} WHERE reference_id = {reference_id:d} ORDER BY position"
     )
-    copied = BytesIO()
-    connection.connection.cursor().copy_expert(f"COPY ({parts}) TO STDOUT (FORMAT binary)", copied)
-    rows = copied.getbuffer()[_COPY_HEADER:-2]
+    rows = copy_out(connection, parts)[_COPY_HEADER:-2]
     stride = _ROW_HEADER + _PART_BYTES
     return b"".join(rows[start + _ROW_HEADER : start + stride] for start in range(0, len(rows), stride))
 

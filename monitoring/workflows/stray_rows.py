@@ -17,8 +17,7 @@ def count_stray_rows(engine: Engine, monitor: Monitor, log: Log, window: Span, n
     recent = Span(window.end - windows.RECOUNTED * monitor.window, window.end)
     with engine.connect() as connection:
         known = windows.row_counts(connection, monitor.name, recent)
-    counts = zip(known.items(), log.count(list(known)), strict=True)
-    late = {span.start: now_held - held for (span, held), now_held in counts if now_held > held}
+    late = _late_rows(log, known)
     # Rows go on arriving while a long catch-up runs.
     future = log.count_after(max(now, datetime.now(now.tzinfo), window.end) + _CLOCK_SKEW)
     with engine.begin() as connection:
@@ -27,3 +26,11 @@ def count_stray_rows(engine: Engine, monitor: Monitor, log: Log, window: Span, n
             windows.add_late_rows(connection, monitor.name, start, rows)
     counted = {"that came after their window was judged": sum(late.values()), "dated in the future": future}
     return [f"rows {what}: {rows:,}" for what, rows in counted.items() if rows]
+
+
+def _late_rows(log: Log, known: dict[Span, int]) -> dict[datetime, int]:
+    # Mostly there are none, and one total costs Postgres far less than a count for each window.
+    if not known or log.count([Span(min(known).start, max(known).end)]) == [sum(known.values())]:
+        return {}
+    counts = zip(known.items(), log.count(list(known)), strict=True)
+    return {span.start: now_held - held for (span, held), now_held in counts if now_held > held}

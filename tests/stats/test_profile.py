@@ -8,12 +8,16 @@ from monitoring.sources.features import as_features
 from monitoring.stats.categorical import KNOWN_LEVELS, CategoricalProfile
 from monitoring.stats.classifier import classifier_test
 from monitoring.stats.numeric import EXACT_ROWS
-from monitoring.stats.profile import Profile, build_profile
+from monitoring.stats.profile import Profile, build_profile, measure_column
 from tests.support.tables import mixed, sample
 
 
 def results(profile, frame):
-    return {name: measured.result for name, measured in profile.measure(as_features(frame)).items()}
+    window = as_features(frame)
+    present = dict(zip(window.column_names, window.columns, strict=True))
+    return {
+        name: measure_column(column, present.get(name)).result for name, column in profile.columns.items()
+    }
 
 
 def text(levels):
@@ -100,6 +104,6 @@ def test_a_lost_or_retyped_column_does_not_stop_the_others():
 def test_a_column_of_nothing_but_malformed_values_has_changed_type():
     profile = build_profile(pa.table({"x": [1.0, 2.0]}))
 
-    result = profile.measure(pa.table({"x": pa.nulls(3, pa.float64())}), {"x": 3})["x"].result
+    result = measure_column(profile.columns["x"], pa.chunked_array([pa.nulls(3, pa.float64())]), 3).result
 
     assert (result.status, result.malformed) == (Status.TYPE_CHANGED, 3)

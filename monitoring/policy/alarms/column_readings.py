@@ -1,6 +1,6 @@
 """Many small readings of one column. Signed ones see a small shift far sooner than a distance does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import sqrt
 from typing import Self
@@ -13,9 +13,10 @@ from monitoring.domain.readings import Reading
 from monitoring.policy.alarms import catalogue
 from monitoring.stats.categorical import CategoricalPass, CategoricalProfile
 from monitoring.stats.numeric import NumericPass, NumericProfile
-from monitoring.stats.profile import ColumnPass, Profile, build_profile
+from monitoring.stats.profile import ColumnPass, Profile, build_profile, measure_column
 from monitoring.stats.rank_scores import RankScale
 from monitoring.stats.sorted_sample import run_edges
+from monitoring.stats.threads import map_columns
 
 WATCHED_LEVELS = 10
 _SCORED_ROWS = 20_000
@@ -37,20 +38,33 @@ class Gauges:
         numeric = {name: c for name, c in profile.columns.items() if isinstance(c, NumericProfile)}
         return cls(profile, {name: RankScale.of(column.sample) for name, column in numeric.items()})
 
-    def readings(self, passes: dict[str, ColumnPass], in_profile: float = 0) -> Iterator[Reading]:
+    def measure(
+        self, window: pa.Table, in_profile: float, malformed: Mapping[str, int] = {}
+    ) -> tuple[dict[str, ColumnResult], list[Reading]]:
         """For a window of the reference, `in_profile` is the share of its rows that were profiled."""
-        for name, measured in passes.items():
-            column, result = self.profile.columns[name], measured.result
-            if result.status in (Status.OK, Status.EMPTY, Status.EMPTY_REFERENCE):
-                missing = (result.missing_rate or 0) + result.infinite_rate
-                yield Reading(catalogue.MISSING_RATE, name, missing, result.rows)
-            if result.status is not Status.OK:
-                continue
-            yield from _distances(name, result, column.summary.count, column.summary.bins)
-            if isinstance(measured, NumericPass):
-                yield from _numeric(name, self.scales[name], measured)
-            elif isinstance(column, CategoricalProfile) and isinstance(measured, CategoricalPass):
-                yield from _categorical(name, column, measured, in_profile)
+        present, profiles = dict(zip(window.column_names, window.columns, strict=True)), self.profile.columns
+
+        def measure(name: str) -> tuple[ColumnResult, list[Reading]]:
+            # A pass holds thrice its column's memory, so each is let go before the next is made.
+            measured = measure_column(profiles[name], present.get(name), malformed.get(name, 0))
+            return measured.result, list(self._readings(name, measured, in_profile))
+
+        found = map_columns(measure, profiles, window.num_rows)
+        results = {name: result for name, (result, _) in zip(profiles, found, strict=True)}
+        return results, [reading for _, readings in found for reading in readings]
+
+    def _readings(self, name: str, measured: ColumnPass, in_profile: float) -> Iterator[Reading]:
+        column, result = self.profile.columns[name], measured.result
+        if result.status in (Status.OK, Status.EMPTY, Status.EMPTY_REFERENCE):
+            missing = (result.missing_rate or 0) + result.infinite_rate
+            yield Reading(catalogue.MISSING_RATE, name, missing, result.rows)
+        if result.status is not Status.OK:
+            return
+        yield from _distances(name, result, column.summary.count, column.summary.bins)
+        if isinstance(measured, NumericPass):
+            yield from _numeric(name, self.scales[name], measured)
+        elif isinstance(column, CategoricalProfile) and isinstance(measured, CategoricalPass):
+            yield from _categorical(name, column, measured, in_profile)
 
 
 def _distances(name: str, result: ColumnResult, reference: int, bins: tuple[int, ...]) -> Iterator[Reading]:

@@ -23,7 +23,6 @@ from monitoring.policy.versions import by_known_versions, versions_in
 from monitoring.stats.classifier import classifier_test
 from monitoring.stats.dependence import Correlations
 from monitoring.stats.mmd import mmd_test
-from monitoring.stats.profile import ColumnPass
 from monitoring.stats.row_sample import RowSample
 
 MOST_ROWS = 500_000
@@ -73,15 +72,10 @@ class Instruments:
         count, rows = len(rows), sampled(rows, MOST_ROWS)
         profile, sample = self.features.profile, RowSample.of(rows.features)
         malformed = {name: pc.sum(rows.malformed[name]).as_py() or 0 for name in rows.malformed.column_names}
-        columns = profile.measure(rows.features, malformed)
-        readings += self.features.readings(columns, in_profile)
-
-        outputs = self.outputs.profile.measure(
-            _outputs(by_known_versions(rows, self.versions), monitor, self.target)
-        )
-        readings += (
-            r._replace(statistic=_of_outputs(r.statistic)) for r in self.outputs.readings(outputs, in_profile)
-        )
+        columns, of_features = self.features.measure(rows.features, in_profile, malformed)
+        answers = _outputs(by_known_versions(rows, self.versions), monitor, self.target)
+        outputs, of_outputs = self.outputs.measure(answers, in_profile)
+        readings += (*of_features, *(r._replace(statistic=_of_outputs(r.statistic)) for r in of_outputs))
 
         correlations = Correlations.of(sample, self.pairs.correlations.names)
         classifier = classifier_test(profile.sample, sample) if joint else ClassifierResult()
@@ -91,9 +85,7 @@ class Instruments:
             *classifier_readings(classifier),
             *mmd_readings(mmd, len(sample)),
         )
-        return Measurement(
-            count, _results(columns), _results(outputs), classifier, mmd, correlations, readings
-        )
+        return Measurement(count, columns, outputs, classifier, mmd, correlations, readings)
 
 
 def sampled(rows: Rows, most: int) -> Rows:
@@ -101,10 +93,6 @@ def sampled(rows: Rows, most: int) -> Rows:
     if len(rows) <= most:
         return rows
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
-
-
-def _results(passes: dict[str, ColumnPass]) -> dict[str, ColumnResult]:
-    return {name: measured.result for name, measured in passes.items()}
 
 
 def _outputs(rows: Rows, monitor: Monitor, target: Target) -> pa.Table:
