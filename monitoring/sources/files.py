@@ -50,7 +50,8 @@ def write_table(table: pa.Table, path: str | Path) -> None:
 
 
 def _read_parquet(path: Path, names: list[str]) -> pa.Table:
-    dataset = pq.ParquetDataset(path)
+    # Read in pieces, or the whole file is held beside its table.
+    dataset = pq.ParquetDataset(path, pre_buffer=False, buffer_size=2**20)
     values = len(names) * sum(part.metadata.num_rows for part in dataset.fragments)
     if values > MAX_PARQUET_VALUES:
         raise InputError(f"it holds {values:,} values, above the limit of {MAX_PARQUET_VALUES:,}; split it")
