@@ -1,0 +1,147 @@
+"""The manual is true: its links lead somewhere, its commands parse, and its first pages really run."""
+
+import ast
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import typer.main
+
+from monitoring.cli.app import app
+from monitoring.sources.monitor_files import validate_monitor
+from monitoring.sources.plain_yaml import parse_yaml
+from tests.support.postgres import load_table
+from tests.support.stack import SPIA
+
+PROJECT = Path(__file__).parents[1]
+README, FIRST_MODEL = PROJECT / "README.md", PROJECT / "docs/first-model.md"
+PAGES = [README, *sorted((PROJECT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+# These install, or run until they are stopped; the installation and stack tests cover them.
+RUN_ELSEWHERE = re.compile(r"(git|cd|pip|make|docker|(\S*/)?spia (up|demo|serve))\b")
+SMALLEST_MONITOR = {
+    "name": "card_fraud",
+    "source": {"url": "${WAREHOUSE_URL}", "table": "predictions"},
+    "columns": {"timestamp": "ts", "features": ["amount"], "label": "is_fraud"},
+    "reference": {"start": "2026-01-05", "end": "2026-02-02"},
+}
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, *languages):
+    return [text for language, text in FENCE.findall(page.read_text()) if language in languages]
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text())
+
+
+def spia_commands(page):
+    lines = "".join(blocks(page, "sh", "console")).replace("\\\n", "").splitlines()
+    found = (re.match(r"(?:\$ )?(?:\S*/)?spia ([^|>]*)", line) for line in lines)
+    return [shlex.split(match[1], comments=True) for match in found if match]
+
+
+def find_command(words):
+    """The command that the words name, and its arguments."""
+    command = typer.main.get_command(app)
+    while words and words[0] in getattr(command, "commands", ()):
+        command, words = command.commands[words[0]], words[1:]
+    return command, words
+
+
+@every_page
+def test_links_lead_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], file
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in prose(README)] == []
+
+
+@every_page
+def test_yaml_is_part_of_a_valid_monitor_file(page):
+    for text in blocks(page, "yaml"):
+        part = parse_yaml(text.encode())
+        if "scrape_configs" not in part:  # That one is Prometheus's.
+            columns = SMALLEST_MONITOR["columns"] | part.get("columns", {})
+            validate_monitor(SMALLEST_MONITOR | part | {"columns": columns}, page)
+
+
+@every_page
+def test_python_parses(page):
+    for text in blocks(page, "python"):
+        assert ast.parse(text).body
+
+
+@every_page
+def test_commands_parse(page):
+    for words in spia_commands(page):
+        command, arguments = find_command(words)
+        assert arguments != words, f"no such command: {words}"
+        command.make_context("spia", arguments)
+
+
+@every_page
+def test_commands_and_options_named_in_the_text_exist(page):
+    for mention in re.findall(r"`spia ([a-z][^`]*)`", prose(page)):
+        command, arguments = find_command(mention.split())
+        options = {option for parameter in command.params for option in parameter.opts}
+        assert arguments != mention.split(), mention
+        assert set(re.findall(r"--[a-z-]+", mention)) <= options, mention
+
+
+def test_the_files_that_the_architecture_names_exist():
+    paths = re.findall(r"`(\w+/[\w./]*)`", prose(PROJECT / "docs/architecture.md"))
+    roots = (PROJECT, PROJECT / "monitoring")
+    assert paths
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
+
+
+@pytest.mark.parametrize("page", [README, FIRST_MODEL], ids=lambda page: page.name)
+def test_the_first_pages_run_and_print_what_they_show(page, tmp_path, monkeypatch, database_url):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WAREHOUSE_URL", database_url)
+    monkeypatch.setenv("PATH", str(Path(SPIA).parent), prepend=":")
+    names = what_a_reader_has(database_url)
+    printed = ""
+
+    for language, text in FENCE.findall(page.read_text()):
+        if language == "python":
+            exec(text, names)
+        elif language == "sh":
+            printed = "".join(map(shell, text.replace("\\\n", "").splitlines()))
+        elif language == "text":
+            for line in text.splitlines():
+                assert re.search(".*".join(map(re.escape, line.split("..."))), printed), printed
+
+
+def what_a_reader_has(database_url):
+    """The first model's log: in Postgres, as files, and as the DataFrames `reference` and `current`."""
+    exec(blocks(FIRST_MODEL, "python")[0], {})
+    log = pd.read_parquet("predictions.parquet")
+    load_table(database_url, "predictions", log, index="ts")
+    reference, current = (
+        log[log.ts < "2026-02-01"],
+        log[log.ts.between("2026-02-06 09:00Z", "2026-02-06 18:00Z")],
+    )
+    reference.to_parquet("january.parquet")
+    current.to_csv("february.csv", index=False)
+    return {"reference": reference, "current": current}
+
+
+def shell(line):
+    if RUN_ELSEWHERE.match(line):
+        return ""
+    ended = subprocess.run(line.replace(".venv/bin/", ""), shell=True, capture_output=True, text=True)
+    assert ended.returncode == 0, f"{line}\n{ended.stdout}{ended.stderr}"
+    return ended.stdout
