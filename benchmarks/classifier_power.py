@@ -1,9 +1,5 @@
-"""The classifier's AUC beside that of five-fold gradient boosting. Higher is better, except under no change.
+"""The classifier's AUC beside five-fold gradient boosting's. Higher is better, except under no change."""
 
-python -m benchmarks.classifier_power [--rows 2000] [--seeds 3]
-"""
-
-import argparse
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -13,6 +9,7 @@ from numpy.random import Generator
 
 import monitoring
 from benchmarks.contenders import recipe_auc
+from benchmarks.harness import TARGET, Table, at_least, met, parser_of
 from benchmarks.tables import Tables, flights, normal
 
 Edit = Callable[[pd.DataFrame], pd.DataFrame]
@@ -61,16 +58,15 @@ SHIFTS: dict[str, Callable[[Generator, int], Tables]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, default=2_000, help="on each side")
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    print("| Change | Spia | Five-fold boosting | Difference |\n|---|---|---|---|")
+    options = parser_of(__doc__, rows=2_000, seeds=3).parse_args()
+    table = Table("Change", "Spia", "Five-fold boosting", "Difference", *TARGET)
     for name, shift in SHIFTS.items():
         draws = [shift(np.random.default_rng(seed), options.rows) for seed in range(options.seeds)]
         ours = np.mean([monitoring.compare(*tables).classifier.auc for tables in draws])
         theirs = np.mean([recipe_auc(*tables) for tables in draws])
-        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {ours - theirs:+.3f} |", flush=True)
+        at_chance = "0.5 ± 0.02", met(abs(ours - 0.5) <= 0.02)
+        target = at_chance if name.startswith("No change") else at_least(ours - theirs, -0.02)
+        table.row(name, f"{ours:.3f}", f"{theirs:.3f}", f"{ours - theirs:+.3f}", *target)
 
 
 if __name__ == "__main__":

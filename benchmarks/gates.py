@@ -1,9 +1,5 @@
-"""How often each gate passes and fails simulated challengers, read 20 times with its defaults.
+"""How often each gate passes and fails simulated challengers, read 20 times with its defaults."""
 
-python -m benchmarks.gates --trials 400
-"""
-
-import argparse
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from benchmarks.harness import Table, parser_of
 from monitoring import ab_test, canary_gate, shadow_gate
 from monitoring.domain.gates import GateResult, Outcome
 
@@ -84,12 +81,12 @@ def rates(case: str, trials: int) -> dict[Outcome, float]:
     return {outcome: counts[outcome] / trials for outcome in Outcome}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=400)
-    trials = parser.parse_args().trials
-    print("| Challenger | Passes | Fails | Still waits |\n|---|---|---|---|")
+def main() -> None:
+    trials = parser_of(__doc__, trials=400).parse_args().trials
+    table = Table("Challenger", "Passes", "Fails", "Still waits")
     for case in CASES:
-        print(
-            f"| {case} |", " | ".join(f"{rate:.1%}" for rate in rates(case, trials).values()), "|", flush=True
-        )
+        table.row(case, *(f"{rate:.1%}" for rate in rates(case, trials).values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,11 +1,8 @@
 """`monitoring.compare` beside Evidently, NannyML and plain SciPy with scikit-learn, on the same tables.
 
-python -m benchmarks.peers [--shape small]... [--peer evidently]...
-
 The first run installs the peers into environments of their own, under .venv-peers.
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -18,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.harness import TARGET, Table, at_least, duration, parser_of
 from benchmarks.tables import FLIGHT_COLUMNS, Tables, flights, normal
 
 HERE = Path(__file__).parent
@@ -92,10 +90,15 @@ def table_row(shape: str, pythons: dict[str, Path]) -> tuple[list[str], bool]:
         runs = {tool: run(tool, python, files) for tool, python in pythons.items()}
     ours, *peers = runs.values()
     gap = largest_gap(ours["answers"], [peer["answers"] for peer in peers])
+    speed_up, in_cpu = (
+        min(peer[clock] for peer in peers) / ours[clock] for clock in ("seconds", "cpu_seconds")
+    )
     cells = [
         f"{shape}: {len(reference):,} / {len(current):,} × {reference.shape[1]:,}",
-        *(f"{result['seconds']:.3g} s" for result in runs.values()),
-        *(f"{min(peer[clock] for peer in peers) / ours[clock]:.0f}×" for clock in ("seconds", "cpu_seconds")),
+        *(duration(result["seconds"]) for result in runs.values()),
+        f"{speed_up:.0f}×",
+        *at_least(speed_up, 10 if len(reference) + len(current) < 10_000 else 20, "×"),
+        f"{in_cpu:.0f}×",
         ", ".join(
             f"{result['answers']['auc']:.3f}" for result in runs.values() if "auc" in result["answers"]
         ),
@@ -105,18 +108,18 @@ def table_row(shape: str, pythons: dict[str, Path]) -> tuple[list[str], bool]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_of(__doc__)
     parser.add_argument("--shape", action="append", choices=SHAPES, help="default: all")
     parser.add_argument("--peer", action="append", choices=[*PEERS, "recipe"], help="default: all")
     options = parser.parse_args()
     pythons = {tool: python_of(tool) for tool in ["spia", *(options.peer or WORK)]}
-    print(*(f"- {tool}: {WORK[tool]}" for tool in pythons), "", sep="\n")
-    header = ["Reference / window × columns", *pythons, "Speed-up", "In CPU time", "AUCs", "Largest gap"]
-    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    print(*(f"- {tool}: {WORK[tool]}" for tool in pythons), sep="\n")
+    shapes = "Reference / window × columns"
+    table = Table(shapes, *pythons, "Speed-up", *TARGET, "In CPU time", "AUCs", "Largest gap")
     disagreements = []
     for shape in options.shape or SHAPES:
         cells, agrees = table_row(shape, pythons)
-        print("|", " | ".join(cells), "|", flush=True)
+        table.row(*cells)
         disagreements += [] if agrees else [shape]
     if disagreements:
         sys.exit(f"the distances disagree on {', '.join(disagreements)}")

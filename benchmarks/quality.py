@@ -1,10 +1,6 @@
-"""Quality by segment against scikit-learn, on one thread: `python -m benchmarks.quality [--rows N]`."""
+"""Quality by segment against scikit-learn, on one thread."""
 
-import argparse
-import time
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +8,8 @@ from scipy.special import expit
 from sklearn import metrics
 from threadpoolctl import threadpool_limits
 
+from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, timings
+from monitoring.domain.quality import Quality
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.policy.labels import infer_target
@@ -47,19 +45,8 @@ def with_scikit_learn(truth: np.ndarray, score: np.ndarray) -> dict[str, float]:
     }
 
 
-def fastest(work: Callable[[], Any]) -> tuple[float, Any]:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return min(times), result
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    count = parser.parse_args().rows
+    count = parser_of(__doc__, rows=1_000_000).parse_args().rows
     rng = np.random.default_rng(0)
     truth, shop = (rng.random(count) < 0.1).astype(int), rng.integers(SEGMENTS, size=count)
     score = expit(rng.normal(size=count) + 1.2 * truth - 1)
@@ -67,17 +54,23 @@ def main() -> None:
     rows = Rows(count, pa.table({}), segments=shops, score=score, label=labels)
     monitor = Monitor.model_validate(MONITOR)
 
-    ours, quality = fastest(
-        lambda: measure_quality(rows, monitor, infer_target(rows, monitor), datetime.now(UTC), full=True)
-    )
     parts = [slice(None), *(shop == number for number in range(SEGMENTS))]
-    theirs, expected = fastest(lambda: [with_scikit_learn(truth[part], score[part]) for part in parts])
+
+    def ours() -> Quality:
+        return measure_quality(rows, monitor, infer_target(rows, monitor), datetime.now(UTC), full=True)
+
+    def theirs() -> list[dict[str, float]]:
+        return [with_scikit_learn(truth[part], score[part]) for part in parts]
+
+    quality = ours()
     measured = [quality, *(quality.segments["shop"][str(number)] for number in range(SEGMENTS))]
-    pairs = zip(measured, expected, strict=True)
+    pairs = zip(measured, theirs(), strict=True)
     gap = max(abs(getattr(one, name) - value) for one, values in pairs for name, value in values.items())
-    print("| Rows | Segments | scikit-learn (CPU) | Spia (CPU) | Share of the time | Largest difference |")
-    print("|---|---|---|---|---|---|")
-    print(f"| {count:,} | {SEGMENTS} | {theirs:.2f} s | {ours:.2f} s | {ours / theirs:.2f} | {gap:.0e} |")
+    slow, quick = (min(timings(3, work)) for work in (theirs, ours))
+    table = Table(f"{count:,} rows, {SEGMENTS} segments", "Figure", *TARGET)
+    table.row("scikit-learn", duration(slow))
+    table.row("Spia", f"{duration(quick)}, {quick / slow:.2f}×", *at_most(quick / slow, 0.33, "×"))
+    table.row("Largest difference", f"{gap:.0e}", *at_most(gap, 1e-9))
 
 
 if __name__ == "__main__":

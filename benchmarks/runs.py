@@ -1,65 +1,70 @@
 """Live runs from Postgres: catching up, a long history, a large window, and the status of many monitors."""
 
-import argparse
+import io
 import os
 import subprocess
-import sys
-import tempfile
-import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
+import psycopg2
+from sqlalchemy import Engine
 
-from benchmarks.sources import FEATURES, bare_copy
+from benchmarks.harness import (
+    SPIA,
+    TARGET,
+    Table,
+    at_most,
+    duration,
+    parser_of,
+    seconds,
+    throwaway_postgres,
+    timings,
+)
 from benchmarks.tables import normal
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.sources.log import open_log
 from monitoring.store.database import connect
-from monitoring.store.embedded.server import Server
 from monitoring.workflows.advancing import advance
 from monitoring.workflows.measuring import measure_windows
 from tests.support.postgres import execute, load_table
 
 LIVE = datetime(2026, 1, 5, tzinfo=UTC)
 HOUR, DAY, WEEK, REPEATS = timedelta(hours=1), 24, 168, 5
+FEATURES = [f"x{n}" for n in range(50)]
 
 
-def traffic(first, hours, rows_an_hour):
+def traffic(first: int, hours: int, rows_an_hour: int) -> pd.DataFrame:
     rows = hours * rows_an_hour
     times = pd.date_range(LIVE + first * HOUR, LIVE + (first + hours) * HOUR, periods=rows + 1)[:-1]
     return normal(np.random.default_rng(first + WEEK), rows, len(FEATURES)).assign(ts=times.floor("ms"))
 
 
-def monitor_of(url):
+def monitor_of(name: str, source: dict, reference_hours: int = 1, **more_columns: str) -> Monitor:
+    reference = {"start": LIVE - reference_hours * HOUR, "end": LIVE}
+    columns = {"timestamp": "ts", "features": FEATURES, **more_columns}
     return Monitor.model_validate(
-        {
-            "name": "benchmark",
-            "source": {"url": url, "query": "SELECT * FROM usual UNION ALL SELECT * FROM log"},
-            "columns": {"timestamp": "ts", "features": FEATURES},
-            "reference": {"start": LIVE - WEEK * HOUR, "end": LIVE},
-            "start_at": LIVE,
-        }
+        {"name": name, "source": source, "columns": columns, "reference": reference}
     )
 
 
-def run(engine, monitor, hour):
+def run(engine: Engine, monitor: Monitor, hour: int) -> None:
     window = monitor.grid.window_at(LIVE + hour * HOUR)
     with open_log(monitor) as log:
         measure_windows(engine, monitor, log, window, window.end)
     advance(engine, monitor, window, window.end)
 
 
-def seconds(job, *arguments):
-    start = time.perf_counter()
-    job(*arguments)
-    return time.perf_counter() - start
+def bare_copy(url: str, rows: str) -> None:
+    with closing(psycopg2.connect(url)) as connection, io.FileIO(os.devnull, "w") as nowhere:
+        connection.cursor().copy_expert(f"COPY ({rows}) TO STDOUT (FORMAT binary)", nowhere)
 
 
-def add_copies(url, table, where, copies, changes):
-    """Insert `copies` of one row, numbered n, with the columns in `changes` computed anew."""
+def add_copies(url: str, table: str, where: str, copies: int, changes: dict[str, str]) -> None:
+    """Insert `copies` of some rows, numbered n, with the columns in `changes` computed anew."""
     query = (
         "SELECT column_name FROM information_schema.columns WHERE table_schema = 'spia' AND table_name = %s"
     )
@@ -69,45 +74,66 @@ def add_copies(url, table, where, copies, changes):
     execute(url, f"INSERT INTO spia.{table} {rows}")
 
 
-def measurements(url, rows, large):
-    large_hour = DAY + 2 * REPEATS + WEEK
-    load_table(url, "usual", traffic(-WEEK, WEEK + large_hour, rows), index="ts")
-    load_table(url, "log", traffic(large_hour, 1, large), index="ts")
-    execute(url, "VACUUM ANALYZE")
-    engine = connect(url)
-    hourly = partial(seconds, run, engine, monitor_of(url))
-
-    yield "The first run, which learns a week's reference", hourly(0)
-    hourly(DAY - 1)
-    yield "A window, with a day of history", min(map(hourly, range(DAY, DAY + REPEATS)))
-    earlier = {name: f"\"{name}\" - n * interval '1 hour'" for name in ("start", "end")}
-    for table in ("measurements", "windows"):
-        add_copies(url, table, f"start = '{LIVE}'", 365 * DAY, earlier)
+def settle(url: str) -> None:
     execute(url, "VACUUM ANALYZE")
     execute(url, "CHECKPOINT")
-    yield "A window, with a year of history", min(map(hourly, range(DAY + REPEATS, DAY + 2 * REPEATS)))
-    yield "A week of missed windows", hourly(large_hour - 1)
-    yield f"A window of {large:,} rows", hourly(large_hour)
-    yield "A bare binary COPY of those rows", seconds(bare_copy, url)
 
+
+def time_history(table: Table, url: str, rows: int) -> None:
+    last = DAY + 2 * REPEATS + WEEK - 1
+    load_table(url, "usual", traffic(-WEEK, WEEK + last + 1, rows), index="ts")
+    settle(url)
+    hourly = partial(seconds, run, connect(url), monitor_of("usual", {"url": url, "table": "usual"}, WEEK))
+
+    table.row(f"The first run, which learns a week of {rows:,} rows an hour", duration(hourly(0)))
+    hourly(DAY - 1)
+    young = median(map(hourly, range(DAY, DAY + REPEATS)))
+    table.row("A window, with a day of history", duration(young))
+    earlier = {name: f"\"{name}\" - n * interval '1 hour'" for name in ("start", "end")}
+    for name in ("measurements", "windows"):
+        add_copies(url, name, f"start = '{LIVE}'", 365 * DAY, earlier)
+    settle(url)
+    old = median(map(hourly, range(DAY + REPEATS, DAY + 2 * REPEATS)))
+    table.row(
+        "With a year of history", f"{duration(old)}, {old / young:.2f}×", *at_most(old / young, 1.2, "×")
+    )
+    table.row("A week of missed windows", duration(week := hourly(last)), *at_most(week, 120, " s"))
+
+
+def time_large_windows(table: Table, url: str, rows: int) -> None:
+    """The reference is one window of the same size, so it is as large as an exact one may be."""
+    for hour in range(-1, 1 + REPEATS):
+        load_table(url, "large", traffic(hour, 1, rows), index="ts")
+    settle(url)
+    hourly = partial(seconds, run, connect(url), monitor_of("large", {"url": url, "table": "large"}))
+    hourly(0)
+    taken = median(map(hourly, range(1, 1 + REPEATS)))
+    window = f"SELECT * FROM large WHERE ts >= '{LIVE}' AND ts < '{LIVE + HOUR}'"
+    bare = median(timings(REPEATS, bare_copy, url, window))
+    table.row(f"A bare binary COPY of {rows:,} rows", duration(bare))
+    figure = f"{duration(taken)}, {taken / bare:.2f}×"
+    table.row("A window of those rows, start-up aside", figure, *at_most(taken / bare, 3, "×"))
+
+
+def time_commands(table: Table, url: str) -> None:
     renamed = {"name": "name || n", "monitor": "monitor || n"}
-    add_copies(url, "monitors", "true", 199, renamed)
-    add_copies(url, "windows", f"start >= '{LIVE}'", 199, renamed)
-    command = [Path(sys.executable).with_name("spia"), "status"]
-    status = partial(subprocess.check_output, command, env=os.environ | {"SPIA_DATABASE_URL": url})
-    yield "`spia status`, 200 monitors, start-up included", min(seconds(status) for _ in range(REPEATS))
+    add_copies(url, "monitors", "name = 'usual'", 198, renamed)
+    add_copies(url, "windows", f"monitor = 'usual' AND start >= '{LIVE}'", 198, renamed)
+    settle(url)
+    call = partial(subprocess.check_output, env=os.environ | {"SPIA_DATABASE_URL": url})
+    for command, detail, limit in (("--help", "", 0.3), ("status", ", 200 monitors", 1)):
+        taken = median(timings(REPEATS, call, [SPIA, command]))
+        table.row(f"`spia {command}`{detail}", duration(taken), *at_most(taken, limit, " s"))
+
+
+def main() -> None:
+    options = parser_of(__doc__, rows=2_000, large=200_000).parse_args()
+    table = Table(f"Work, on {len(FEATURES)} columns", "Time", *TARGET)
+    with throwaway_postgres() as (url, _):
+        time_large_windows(table, url, options.large)
+        time_history(table, url, options.rows)
+        time_commands(table, url)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=2_000, help="in a usual window")
-    parser.add_argument("--large", type=int, default=200_000, help="in the large window")
-    options = parser.parse_args()
-    print(f"| {len(FEATURES)} columns, {options.rows:,} rows an hour | Seconds |\n|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        server = Server(Path(scratch))
-        try:
-            for work, taken in measurements(server.ensure_running(), options.rows, options.large):
-                print(f"| {work} | {taken:.2f} |", flush=True)
-        finally:
-            server.stop()
+    main()

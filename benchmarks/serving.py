@@ -1,12 +1,8 @@
 """What the Router adds to a request, and how soon a rollback reaches it."""
 
-import argparse
-import statistics
-import tempfile
 import time
 from contextlib import ExitStack
-from functools import partial
-from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -14,9 +10,9 @@ import pyarrow as pa
 from sklearn.linear_model import LogisticRegression
 from xgboost import XGBClassifier
 
+from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, throwaway_postgres, timings
 from monitoring import Router
 from monitoring.store.database import connect
-from monitoring.store.embedded.server import Server
 from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.rollback import roll_back
 from monitoring.workflows.releases.starting import promote
@@ -27,57 +23,47 @@ from tests.support.sources import monitor_of
 FEATURES = [f"x{n}" for n in range(30)]
 
 
-def median_seconds(job, repeats):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
-
-
 def report(url, repeats):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5_000, 30)), columns=FEATURES)
     truth, requests = frame.x0 * frame.x1 + frame.x2 > 1, frame[:1_000].to_dict("records")
     roles = {"id": "id", "score": "score", "prediction": "decision", "model_version": "version"}
     monitor = monitor_of({"url": url, "table": "log"}, FEATURES, {"release": {"automatic": False}}, **roles)
     engine = connect(url)
-    print("| Step, with 30 features | Median |\n|---|---|")
-    for version, model in {
-        "logistic": LogisticRegression(),
-        "xgboost": XGBClassifier(n_estimators=300),
-    }.items():
+    table = Table("Step, with 30 features", "Median", *TARGET)
+    models = (("logistic", LogisticRegression(), 1), ("xgboost", XGBClassifier(n_estimators=300), 20))
+    for version, model, most_ms in models:
         add_model(engine, monitor, model.fit(frame, truth), version, "benchmark")
         promote(engine, monitor, version, "benchmark")
         with Router(monitor, database_url=url) as router:
-            one = median_seconds(lambda: router.predict(requests[0]), repeats * 10)
-            many = median_seconds(lambda: router.predict_many(requests), repeats)
+            one = median(timings(repeats * 10, router.predict, requests[0]))
+            many = median(timings(repeats, router.predict_many, requests))
         with engine.connect() as connection:
             loaded = load_model(connection, monitor.name, version)
-        alone = median_seconds(partial(score_rows, loaded, pa.table(frame[:1_000])), repeats)
-        print(f"| Score 1,000 rows of a table, {version} | {alone * 1e3:.1f} ms |")
-        print(f"| Predict and log one request, {version} | {one * 1e3:.2f} ms |")
-        print(f"| Predict and log 1,000 requests, {version} | {many * 1e3:.1f} ms |")
+        alone = median(timings(repeats, score_rows, loaded, pa.table(frame[:1_000])))
+        table.row(
+            f"Score 1,000 rows of a table, {version}", duration(alone), *at_most(alone * 1e3, most_ms, " ms")
+        )
+        table.row(f"Predict and log one request, {version}", duration(one))
+        table.row(f"Predict and log 1,000 requests, {version}", duration(many))
 
     with ExitStack() as stack:
         routers = [stack.enter_context(Router(monitor, database_url=url)) for _ in range(4)]
         started = time.perf_counter()
         roll_back(engine, monitor.name, "benchmark")
         wait_until(lambda: all(router.predict(requests[0]).version == "logistic" for router in routers))
-        print(f"| A rollback reaches four Routers (one trial) | {time.perf_counter() - started:.2f} s |")
+        taken = time.perf_counter() - started
+        table.row("A rollback reaches four Routers (one trial)", duration(taken), *at_most(taken, 5, " s"))
     set_route(engine, challenger="xgboost", share=0.25, control_share=0.05)
     with Router(monitor, database_url=url) as router:
-        choosing = median_seconds(lambda: [router.choose(unit) for unit in range(1_000)], repeats)
-    print(f"| Choose the version, in a canary | {choosing * 1e3:.1f} µs |")
+        choosing = median(timings(repeats, lambda: list(map(router.choose, range(1_000))))) / 1_000
+    table.row("Choose the version, in a canary", duration(choosing), *at_most(choosing * 1e6, 50, " µs"))
+
+
+def main() -> None:
+    repeats = parser_of(__doc__, repeats=30).parse_args().repeats
+    with throwaway_postgres() as (url, _):
+        report(url, repeats)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=30)
-    repeats = parser.parse_args().repeats
-    with tempfile.TemporaryDirectory() as scratch:
-        server = Server(Path(scratch))
-        try:
-            report(server.ensure_running(), repeats)
-        finally:
-            server.stop()
+    main()

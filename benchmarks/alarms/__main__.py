@@ -1,9 +1,5 @@
-"""False alarms and detection delays on simulated traffic, with default settings.
+"""False alarms and detection delays on simulated traffic, with default settings."""
 
-python -m benchmarks.alarms [--seeds 3] [--months 2] [SCENARIO ...]
-"""
-
-import argparse
 from concurrent.futures import ProcessPoolExecutor
 from itertools import repeat
 from statistics import mean, median
@@ -12,18 +8,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.alarms.cases import CASES, SCENARIOS
 from benchmarks.alarms.trial import Outcome, run_trial
+from benchmarks.harness import TARGET, Table, at_most, parser_of
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__, seeds=3, months=2, processes=2)
     parser.add_argument("scenarios", nargs="*", help="names, as in the tables; default: all")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--months", type=int, default=2, help="of healthy traffic for each seed")
-    parser.add_argument("--processes", type=int, default=2)
     args = parser.parse_args()
 
     outcomes = {}
-    print("| Traffic | Months | False alarms a month | Windows flagged |\n|---|--:|--:|--:|")
+    table = Table("Traffic", "Months", "Windows flagged", "False alarms a month", *TARGET)
     with ProcessPoolExecutor(args.processes, initializer=threadpool_limits, initargs=(1,)) as pool:
         chosen = [s for s in SCENARIOS if s.name in args.scenarios or not args.scenarios]
         running = {
@@ -33,11 +27,11 @@ def main() -> None:
             trials = outcomes[name] = list(results)
             months = args.seeds * args.months
             rate, flagged = sum(t.episodes for t in trials) / months, mean(t.flagged for t in trials)
-            print(f"| {name} | {months} | {rate:.2f} | {flagged:.1%} |", flush=True)
+            table.row(name, months, f"{flagged:.1%}", f"{rate:.2f}", *at_most(rate, 1))
 
-    print(f"\n| Windows to detect | {' | '.join(case.name for case in CASES)} |\n|---|{'--:|' * len(CASES)}")
+    table = Table("Windows to detect", *(case.name for case in CASES))
     for name, trials in outcomes.items():
-        print(f"| {name} | {' | '.join(_delay(trials, case.name) for case in CASES)} |")
+        table.row(name, *(_delay(trials, case.name) for case in CASES))
 
 
 def _delay(trials: list[Outcome], case: str) -> str:
