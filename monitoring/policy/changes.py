@@ -164,10 +164,12 @@ def _rescaled(name: str, old: Quantiles, new: Quantiles) -> Change | None:
     size, spread = log(abs(c) + abs(d)) - log(abs(a) + abs(b)), log(d - c) - log(b - a)
     if abs(size) < log(RESCALED) or abs(spread - size) > 0.4 * abs(size):
         return None
-    gross, centred = abs(size) >= log(OTHER_UNIT), a < 0 < b or not old.median
+    gross, centred = abs(size) >= log(OTHER_UNIT), a < 0 < b or not (old.median and new.median)
     if centred and not gross:
         return None
-    small, large = sorted((abs(a) + abs(b), abs(c) + abs(d)))
+    # The factor must agree with the evidence that is shown beside it.
+    sizes = (abs(a) + abs(b), abs(c) + abs(d)) if centred else (abs(old.median), abs(new.median))
+    small, large = sorted(sizes)
     factor = number(float(f"{large / small:.2g}"))
     scale = f"{factor}× its usual size" if size > 0 else f"1/{factor} of its usual size"
     evidence = f"range {_ranges(a, b, c, d)}" if centred else f"median {_from_to(old.median, new.median)}"
