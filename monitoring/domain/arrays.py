@@ -2,7 +2,8 @@
 
 from functools import cache
 from io import BytesIO
-from typing import Annotated, Any, TypeVar
+from math import prod
+from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +18,23 @@ from pydantic import (
 
 T = TypeVar("T")
 
-
-def _set_aside(array: NDArray[Any], info: SerializationInfo[dict[str, NDArray[Any]]]) -> str:
-    key = str(len(info.context))
-    info.context[key] = array
-    return key
+_Place = tuple[str, tuple[int, ...], int]
+"""An array's type, its shape, and where its buffer starts."""
+_ALIGNMENT = _TRAILER = 8
 
 
-def _take_back(key: str, info: ValidationInfo[dict[str, NDArray[Any]]]) -> NDArray[Any]:
-    return info.context[key]
+def _set_aside(array: NDArray[Any], info: SerializationInfo[BytesIO]) -> _Place:
+    buffers = info.context
+    buffers.write(bytes(-buffers.tell() % _ALIGNMENT))
+    start = buffers.tell()
+    # The view refuses arrays of objects.
+    buffers.write(np.ascontiguousarray(array).ravel().view(np.uint8).data)
+    return array.dtype.str, array.shape, start
+
+
+def _take_back(place: _Place, info: ValidationInfo[memoryview]) -> NDArray[Any]:
+    dtype, shape, start = place
+    return np.frombuffer(info.context, dtype, prod(shape), start).reshape(shape)
 
 
 _SET_ASIDE, _TAKE_BACK = PlainSerializer(_set_aside), PlainValidator(_take_back)
@@ -46,15 +55,14 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def pack(value: Any) -> bytes:
     """Serialise a dataclass whose arrays are annotated with the types of this module."""
-    arrays: dict[str, Any] = {}
-    fields = _adapter(value.__class__).dump_json((value,), context=arrays)
     file = BytesIO()
-    np.savez(file, fields=np.frombuffer(fields, np.uint8), allow_pickle=False, **arrays)
+    fields = _adapter(value.__class__).dump_json((value,), context=file)
+    file.write(fields + len(fields).to_bytes(_TRAILER))
     return file.getvalue()
 
 
-def unpack(kind: type[T], data: bytes) -> T:
-    """The inverse of `pack`.
+def unpack(kind: type[T], data: bytes | memoryview) -> T:
+    """The inverse of `pack`. Given a writable view, the arrays share its memory.
 
     Examples
     --------
@@ -66,5 +74,6 @@ def unpack(kind: type[T], data: bytes) -> T:
     >>> unpack(Bins, pack(Bins(np.array([0.1, np.inf]), np.inf)))
     Bins(edges=array([0.1, inf]), top=inf)
     """
-    with np.load(BytesIO(data)) as arrays:
-        return _adapter(kind).validate_json(arrays["fields"].tobytes(), context=arrays)[0]
+    view = memoryview(bytearray(data) if memoryview(data).readonly else data)
+    fields = view[-_TRAILER - int.from_bytes(view[-_TRAILER:]) : -_TRAILER]
+    return _adapter(cast(Any, kind)).validate_json(bytes(fields), context=view)[0]

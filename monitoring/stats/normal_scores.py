@@ -16,7 +16,7 @@ def half_ranks(rows: PooledRows) -> Array:
     no part, so nothing leaks into a test that follows.
     """
     count = rows.values.shape[1]
-    ranks, untied = np.empty(rows.values.shape, np.int32), np.arange(0, 2 * count, 2, np.int32)
+    ranks, untied = np.empty(rows.values.shape, np.int32), np.arange(0, 2 * count, 2, dtype=np.int32)
 
     def rank(line: int) -> None:
         values = np.fmax(rows.values[line], -np.inf)

@@ -66,14 +66,18 @@ def _add_parts(connection: Connection, reference_id: int, packed: bytes) -> None
         )
 
 
-def read_packed(connection: Connection, reference_id: int) -> bytes:
+def read_packed(connection: Connection, reference_id: int) -> memoryview:
     """Every run does this, and a binary COPY is several times faster than a query, which answers in hex."""
     parts = (
         f"SELECT part FROM {reference_parts.fullname} WHERE reference_id = {reference_id:d} ORDER BY position"
     )
-    rows = copy_out(connection, parts)[_COPY_HEADER:-2]
-    stride = _ROW_HEADER + _PART_BYTES
-    return b"".join(rows[start + _ROW_HEADER : start + stride] for start in range(0, len(rows), stride))
+    copied, size = copy_out(connection, parts)[:-2], 0
+    # Closing the gaps in place spares a second buffer as large.
+    for start in range(_COPY_HEADER + _ROW_HEADER, len(copied), _ROW_HEADER + _PART_BYTES):
+        part = copied[start : start + _PART_BYTES]
+        copied[size : size + len(part)] = part
+        size += len(part)
+    return copied[:size]
 
 
 def accept(

@@ -1,16 +1,19 @@
 """The service, the outputs and the quality of a window or a period."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from zlib import crc32
+
+import numpy as np
+import pyarrow as pa
 
 from monitoring.domain.quality import OutputsResult, Quality, ServiceResult
 from monitoring.domain.readings import Reading
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
-from monitoring.policy.labels import usable
+from monitoring.policy.labels import Target, usable
 from monitoring.policy.quality.measures import measure_quality
 from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.policy.quality.outputs import measure_outputs
@@ -56,5 +59,17 @@ def rescore(
 
 
 def _quality(outcomes: OutcomeReference, monitor: Monitor, rows: Rows, as_of: datetime) -> Quality:
-    quality = measure_quality(rows, monitor, outcomes.target.including(rows), as_of)
+    target = outcomes.target.including(rows)
+    rows = _in_fixed_order(replace(rows, features=pa.table({})), monitor, target, as_of)
+    quality = measure_quality(rows, monitor, target, as_of)
     return quality.model_copy(update={"estimated": outcomes.estimate(rows)})
+
+
+def _in_fixed_order(rows: Rows, monitor: Monitor, target: Target, as_of: datetime) -> Rows:
+    """Rows that share a time come in another order without their features, and sums would differ by a bit."""
+    if rows.id is not None or np.diff(np.asarray(rows.timestamp)).all():
+        return rows
+    labelled, (truth, weights) = usable(rows, monitor, target, as_of), np.zeros((2, len(rows)))
+    truth[labelled.positions], weights[labelled.positions] = labelled.truth, labelled.weights
+    answers = [answer for answer in (target.predicted(rows), target.scores(rows)) if answer is not None]
+    return rows[np.lexsort(np.column_stack([truth, weights, *answers]).T)]

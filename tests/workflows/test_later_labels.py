@@ -126,3 +126,12 @@ def test_labels_are_read_without_the_features(engine, tmp_path, database_url):
         rows = log.without_features().read(Span(at(0), at(1)))
 
     assert (len(rows), rows.features.column_names, rows.segments.column_names) == (200, [], ["channel"])
+
+
+def test_scoring_a_batch_again_changes_no_digit(engine, tmp_path, database_url):
+    log = shop_log(hours=1).drop(columns="labelled_at")
+    load_table(database_url, "log", log.assign(ts=log.ts.dt.floor("h"), score=log.score.round(2)))
+    shop = Shop(engine, tmp_path, columns={"score": "score", "label": "fraud", "segments": ["channel"]})
+    shop.edit(source={"url": database_url, "table": "log"})
+
+    assert shop.run(0).result.quality == shop.run(0).result.quality

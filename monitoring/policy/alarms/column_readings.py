@@ -89,8 +89,8 @@ def _numeric(name: str, scale: RankScale, measured: NumericPass) -> Iterator[Rea
     low, high = scale.in_tails(measured.left, measured.right, location)
     yield Reading(catalogue.LOW_TAIL, name, low / rows, size)
     yield Reading(catalogue.HIGH_TAIL, name, high / rows, size)
-    # Where all the rows may tie by chance, a variance is too far from normal to judge.
-    if rows > 2 and scale.commonest_share**rows < 1e-8:
+    # Where most rows tie, or all may by chance, a variance is too far from normal to judge.
+    if rows > 2 and scale.commonest_share < 0.5 and scale.commonest_share**rows < 1e-8:
         # The cube root of a variance is near normal (Wilson and Hilferty, 1931). This is about its log sd.
         variance = float(np.square(scores - location).sum()) / (len(scores) - 1)
         spread = 1.5 * (variance ** (1 / 3) - 1) + 1 / (3 * (rows - 1))
