@@ -52,6 +52,7 @@ class Stack:
             name: value for name, value in os.environ.items() if not name.startswith(("SPIA_", "AIRFLOW_"))
         }
         self.environment = {**inherited, **settings, **USERS, "SPIA_HOME": str(home)}
+        self._for_commands = {}
 
     def start(self):
         with self.output.open("w") as output:
@@ -59,6 +60,7 @@ class Stack:
             self.process = subprocess.Popen(command, env=self.environment, stdout=output, stderr=output)
         self.wait_for_output("Spia is up", 300)
         skip_disk_syncs(self.postgres)
+        self._for_commands = {"SPIA_DATABASE_URL": self.database_url}
 
     def wait_for_output(self, text, seconds=180):
         wait_for(
@@ -84,7 +86,10 @@ class Stack:
     def spia(self, *arguments, check=True):
         """Run a command on this stack. With --json among the arguments, return its objects."""
         ended = subprocess.run(
-            [SPIA, *map(str, arguments)], env=self.environment, capture_output=True, text=True
+            [SPIA, *map(str, arguments)],
+            env=self.environment | self._for_commands,
+            capture_output=True,
+            text=True,
         )
         assert not (check and ended.returncode), ended.stderr
         return [json.loads(line) for line in ended.stdout.splitlines()] if "--json" in arguments else ended

@@ -19,9 +19,8 @@ def run_demo(port: int, answer_after: float) -> None:
     os.environ.setdefault("SPIA_POLL_INTERVAL", "15s")
     with local_stack(port, afresh=True) as stack:
         print("Simulating a month of card payments.", file=sys.stderr)
-        os.environ["SPIA_DATABASE_URL"] = url = ensure_running()
-        now = datetime.now(UTC)
-        service = Service(connect(), url, hourly_monitor(now), live_monitor(now))
+        url, now = ensure_running(), datetime.now(UTC)
+        service = Service(connect(), url, hourly_monitor(url, now), live_monitor(url, now))
         service.write_past(now)
         with service.serving(since=now) as traffic:
             stack.start_airflow()
