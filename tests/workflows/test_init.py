@@ -135,3 +135,18 @@ def test_what_cannot_be_guessed_is_asked_for(database_url, tmp_path):
         with pytest.raises(InputError, match=message):
             init(database_url, out=tmp_path / "m.yaml", **wishes)
     assert not (tmp_path / "m.yaml").exists()
+
+
+def test_a_multiclass_logs_scores_and_label_are_no_features(tmp_path):
+    log = payments(days=8)[["createdAt", "amount"]].assign(p_late=0.2, p_on_time=0.5, p_no=0.3)
+    teams = np.resize(["late", "On time", "no"], len(log))
+    log.assign(predictedStatus=teams, final_status=teams).to_parquet(tmp_path / "log.parquet")
+
+    columns = load_monitor(init(tmp_path / "log.parquet").path).columns
+
+    assert (columns.features, columns.prediction, columns.label) == (
+        ("amount",),
+        "predictedStatus",
+        "final_status",
+    )
+    assert columns.class_scores == {"late": "p_late", "On time": "p_on_time", "no": "p_no"}

@@ -9,11 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitoring.domain.errors import InputError
-from monitoring.sources.dates import DATE
 from monitoring.sources.documents import documents, holds_objects, unpack_documents
 from monitoring.sources.features import CODE
 from monitoring.sources.names import match_columns, no_such_column, simplified
-from monitoring.sources.values import Column, as_numbers, as_text, decoded, is_empty, is_text, matches
+from monitoring.sources.values import Column, as_text, decoded, is_empty, is_text, matches
+from monitoring.workflows.init.class_scores import by_class, find_class_scores
+from monitoring.workflows.init.contents import (
+    is_flag,
+    is_key,
+    is_number,
+    is_probability,
+    is_time,
+    is_time_or_epoch,
+    is_whole,
+    levels,
+    mostly,
+)
 
 _CODES = r"(.*_)?(id|code|zip|zipcode|postcode|mcc|category|type)"
 _PERSONAL = r"(.*_)?(e?mail|phone|ssn|iban|pan|card_number|ip|address|(first|last|full|customer|user)_?name)"
@@ -31,40 +42,6 @@ class Guess:
     """Why each unused column is no feature."""
 
 
-def _is_time(column: Column) -> bool:
-    if is_text(column):
-        return _mostly(column, DATE)
-    return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
-
-
-def _is_time_or_epoch(column: Column) -> bool:
-    return _is_time(column) or (_is_number(column) and (pc.min(column).as_py() or 0) > 1e8)
-
-
-def _is_number(column: Column) -> bool:
-    kind = column.type
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-
-
-def _is_probability(column: Column) -> bool:
-    ends = pc.min_max(as_numbers(column)).as_py()
-    return _is_number(column) and (is_empty(column) or 0 <= ends["min"] <= ends["max"] <= 1)
-
-
-def _is_flag(column: Column) -> bool:
-    return {value.lower() for value in _levels(column)} <= {"0", "1", "true", "false", "t", "f", "yes", "no"}
-
-
-def _is_key(column: Column) -> bool:
-    fractions = pa.types.is_floating(column.type) and not _is_whole(column)
-    return not fractions and len(_levels(column)) > 0.95 * len(column)
-
-
-def _is_whole(column: Column) -> bool:
-    """Whatever the type: one missing value makes pandas write 7 as 7.0."""
-    return _is_number(column) and _mostly(as_text(column), r"^-?\d+$")
-
-
 def _anything(column: Column) -> bool:
     return True
 
@@ -75,36 +52,36 @@ _RULES: dict[str, list[_Rule]] = {
     "labelled_at": [
         (
             r"(label|truth|outcome|resolved|confirmed)\w*_(at|time|ts|date|timestamp)",
-            lambda c: _is_time(c) or is_empty(c),
+            lambda c: is_time(c) or is_empty(c),
         )
     ],
     "timestamp": [
         (
             r"ts|timestamp|(predict|scor|request|event|logg|infer)\w*_(at|time|ts|timestamp)",
-            _is_time_or_epoch,
+            is_time_or_epoch,
         ),
-        (r"time|datetime|created_at|date|day", _is_time_or_epoch),
-        (".*", _is_time),
+        (r"time|datetime|created_at|date|day", is_time_or_epoch),
+        (".*", is_time),
     ],
     "id": [
-        (r"id|uuid|(prediction|request|event|row|transaction)_id", _is_key),
-        (r".*_(id|uuid|key)", _is_key),
+        (r"id|uuid|(prediction|request|event|row|transaction)_id", is_key),
+        (r".*_(id|uuid|key)", is_key),
     ],
     "score": [
-        (r"score|model_score|y_(score|prob\w*|pred_prob\w*)", _is_number),
-        (r"(.*_)?(score|prob|proba|probability)", _is_probability),
+        (r"score|model_score|y_(score|prob\w*|pred_prob\w*)", is_number),
+        (r"(.*_)?(score|prob|proba|probability)", is_probability),
     ],
     "prediction": [(r"prediction|pred|y_?pred|y_?hat|decision|(predicted|pred)(_.*)?", _anything)],
     "label": [
         (r"label|target|y|y_true|truth|ground_truth|actual|true_(label|class)", _anything),
         (r"class|outcome|(is_)?(fraud|churn|churned|default|defaulted|spam|clicked|converted)", _anything),
     ],
-    "latency_ms": [(r"(.*_)?latency(_ms)?|(response|inference|elapsed|duration)(_time)?_ms", _is_number)],
-    "error": [(r"(is_|has_)?(error|errored|failed|failure)(_message)?", lambda c: _is_flag(c) or is_text(c))],
+    "latency_ms": [(r"(.*_)?latency(_ms)?|(response|inference|elapsed|duration)(_time)?_ms", is_number)],
+    "error": [(r"(is_|has_)?(error|errored|failed|failure)(_message)?", lambda c: is_flag(c) or is_text(c))],
     "model_version": [(r"model_?version|version|model", _anything)],
-    "treated": [(r"(is_|was_)?(treated|blocked)", _is_flag)],
-    "control": [(r"(is_)?(control|holdout)", _is_flag)],
-    "shadow": [(r"(is_)?shadow", _is_flag)],
+    "treated": [(r"(is_|was_)?(treated|blocked)", is_flag)],
+    "control": [(r"(is_)?(control|holdout)", is_flag)],
+    "shadow": [(r"(is_)?shadow", is_flag)],
     "unit": [("unit", _anything)],
 }
 
@@ -113,23 +90,9 @@ def guess_columns(sample: pa.Table, timestamp: str | None = None) -> Guess:
     if not len(sample):
         raise InputError("the source has no rows; log some predictions first")
     free = {name: decoded(sample[name]) for name in sample.column_names}
-    roles = {}
-    if timestamp:
-        if not (found := match_columns([timestamp], free)):
-            raise no_such_column([timestamp], free, "the source")
-        roles["timestamp"] = found[timestamp]
-        del free[found[timestamp]]
-    for role, rules in _RULES.items():
-        if role not in roles and (name := _claim(free, rules)):
-            roles[role] = name
-            del free[name]
-    if "timestamp" not in roles:
-        raise InputError(
-            "no column looks like the time of the prediction; name it with --timestamp. "
-            "For tables without one, there is `spia compare`"
-        )
-    if "label" not in roles:
-        roles.pop("labelled_at", None)
+    class_scores = find_class_scores(free)
+    free = {name: column for name, column in free.items() if name not in class_scores}
+    roles = _take_roles(free, timestamp)
 
     columns: dict[str, Any] = {"timestamp": roles["timestamp"]}
     if holder := next((name for name, column in free.items() if holds_objects(column)), None):
@@ -141,7 +104,45 @@ def guess_columns(sample: pa.Table, timestamp: str | None = None) -> Guess:
     if not features:
         raise InputError("no column is left to watch as a feature; the log must hold the model's inputs too")
     labels = _guess_labels(sample[roles["label"]]) if "label" in roles else {}
-    return Guess(columns | _describe_features(features) | roles, labels, left_out)
+    columns |= _describe_features(features) | roles
+    if class_scores:
+        classes = [
+            level
+            for role in ("prediction", "label")
+            if role in roles
+            for level in levels(sample[roles[role]])
+        ]
+        columns["class_scores"] = by_class(class_scores, classes)
+    return Guess(columns, labels, left_out)
+
+
+def _take_roles(free: dict[str, Column], timestamp: str | None) -> dict[str, str]:
+    """The column of each role. Those columns leave `free`."""
+    roles = {}
+    if timestamp:
+        if not (found := match_columns([timestamp], free)):
+            raise no_such_column([timestamp], free, "the source")
+        roles["timestamp"] = found[timestamp]
+        del free[found[timestamp]]
+    for role, rules in _RULES.items():
+        twin = _named_like(roles["prediction"]) if role == "label" and "prediction" in roles else []
+        if role not in roles and (name := _claim(free, rules + twin)):
+            roles[role] = name
+            del free[name]
+    if "timestamp" not in roles:
+        raise InputError(
+            "no column looks like the time of the prediction; name it with --timestamp. "
+            "For tables without one, there is `spia compare`"
+        )
+    if "label" not in roles:
+        roles.pop("labelled_at", None)
+    return roles
+
+
+def _named_like(prediction: str) -> list[_Rule]:
+    """Beside predicted_price, the label is actual_price or price."""
+    subject = re.escape(_words(prediction).partition("_")[2])
+    return [(rf"((actual|true|final|observed)_)?{subject}", _anything)] if subject else []
 
 
 def _claim(free: dict[str, Column], rules: list[_Rule]) -> str | None:
@@ -150,11 +151,11 @@ def _claim(free: dict[str, Column], rules: list[_Rule]) -> str | None:
 
 
 def _why_no_feature(name: str, column: Column) -> str | None:
-    if _is_time(column) or _named(name, _CALENDAR):
+    if is_time(column) or _named(name, _CALENDAR):
         return "a time, which always drifts"
-    counter = _is_whole(column) and _named(name, r"(.*_)?(id|index|row|number)|unnamed:_0")
-    if len(column) >= 50 and (counter or is_text(column)) and _is_key(column):
-        return "different in every row" if counter or not _mostly(column, r"^-?\d*\.\d+$") else None
+    counter = is_whole(column) and _named(name, r"(.*_)?(id|index|row|number)|unnamed:_0")
+    if len(column) >= 50 and (counter or is_text(column)) and is_key(column):
+        return "different in every row" if counter or not mostly(column, r"^-?\d*\.\d+$") else None
     return None
 
 
@@ -166,7 +167,7 @@ def _describe_features(features: dict[str, Column]) -> dict[str, list[str]]:
         "segments": [
             name
             for name, column in features.items()
-            if _named(name, _SEGMENTS) and 1 < len(_levels(column)) <= _MOST_SEGMENT_VALUES
+            if _named(name, _SEGMENTS) and 1 < len(levels(column)) <= _MOST_SEGMENT_VALUES
         ],
     }
     return {key: names for key, names in lists.items() if names}
@@ -175,23 +176,18 @@ def _describe_features(features: dict[str, Column]) -> dict[str, list[str]]:
 def _is_code(name: str, column: Column) -> bool:
     if is_text(column):
         return bool(pc.any(matches(column, CODE)).as_py())
-    return _named(name, _CODES) and _is_whole(column)
+    return _named(name, _CODES) and is_whole(column)
 
 
 def _guess_labels(label: Column) -> dict[str, Any]:
     """Between two words, the rarer is usually what the model looks for."""
     counts = sorted(as_text(label).drop_null().value_counts().to_pylist(), key=lambda level: level["counts"])
-    return {"positive": counts[0]["values"]} if len(counts) == 2 and not _is_flag(label) else {}
+    return {"positive": counts[0]["values"]} if len(counts) == 2 and not is_flag(label) else {}
 
 
 def _named(name: str, pattern: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
-    return bool(re.fullmatch(pattern, simplified(words)))
+    return bool(re.fullmatch(pattern, _words(name)))
 
 
-def _levels(column: Column) -> list[str]:
-    return as_text(column).unique().drop_null().to_pylist()
-
-
-def _mostly(text: Column, pattern: str) -> bool:
-    return (pc.mean(matches(text, pattern)).as_py() or 0) > 0.5
+def _words(name: str) -> str:
+    return simplified(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))

@@ -14,6 +14,7 @@ _COMMENTS = {
     "sensitive": "their values appear in no message or page",
     "segments": "quality is also shown for each value",
     "score": "probability of the positive class",
+    "class_scores": "the probability of each class",
     "prediction": "the class or value that was returned",
     "label": "the truth; NULL until it is known",
     "labelled_at": "when the label became known",
@@ -40,10 +41,7 @@ _COMMENT_COLUMN, _WIDTH = 32, 100
 def monitor_text(content: dict[str, Any], left_out: dict[str, str]) -> str:
     lines = []
     for key, value in content.items():
-        if isinstance(value, dict):
-            lines += [_commented(f"{key}:", key), *(_entry(*item, "  ") for item in value.items())]
-        else:
-            lines.append(_entry(key, value))
+        lines.append(_entry(key, value))
         if key == "columns":
             lines += [f"  # left out: {_scalar(name)} is {reason}" for name, reason in left_out.items()]
             lines += [] if "label" in value else [_LABEL_HINT]
@@ -51,6 +49,9 @@ def monitor_text(content: dict[str, Any], left_out: dict[str, str]) -> str:
 
 
 def _entry(key: str, value: Any, indent: str = "") -> str:
+    if isinstance(value, dict):
+        inner = (_entry(_scalar(name), item, f"{indent}  ") for name, item in value.items())
+        return "\n".join([_commented(f"{indent}{key}:", key), *inner])
     if not isinstance(value, list):
         return _commented(f"{indent}{key}: {_scalar(value)}", key)
     items = [_scalar(item) for item in value]
