@@ -1,12 +1,8 @@
 """How long the dashboard's pages take in Chromium, inside the real Airflow, and how large a report is.
 
-python -m benchmarks.pages [--days 365] [--columns 100] [--monitors 200] [--rows 1000000]
-
 One monitor is judged for a day, and SQL copies those windows back in time and to the other monitors.
 """
 
-import argparse
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
@@ -19,6 +15,7 @@ from sqlalchemy import text
 
 import monitoring
 from benchmarks.fraud_log import START, features, fraud_log
+from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, timings
 from monitoring.domain.incidents import Verdict
 from monitoring.domain.settings.monitor import DAY, HOUR, Monitor
 from monitoring.sources.log import open_log
@@ -29,7 +26,7 @@ from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.starting import promote
 from monitoring.workflows.verdicts import give_verdict
 from tests.support.stack import Stack
-from tests.support.web import chromium, watched_page
+from tests.support.web import chromium
 
 REFERENCE_DAYS, ROWS_AN_HOUR, LOADS = 8, 150, 5
 PAGES = {
@@ -98,26 +95,29 @@ def fill(engine, folder, days, columns, fleet):
         (folder / f"monitors/{name}.yaml").write_text(yaml.safe_dump(settings | {"name": name}))
 
 
-def load_seconds(page, url):
-    """From the request until the charts on the first screen are drawn."""
-    began = time.perf_counter()
+def load(page, url):
+    """Until the charts on the first screen are drawn."""
     assert page.goto(url).ok
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    return time.perf_counter() - began
 
 
 def time_pages(stack):
-    print("| Page | First load | Median of the next 5 |\n|---|---|---|")
-    login = {"Authorization": stack.client().headers["Authorization"]}
-    with chromium() as browser, watched_page(browser, stack.url, extra_http_headers=login) as page:
+    table, client = Table("Page", "First load", f"Median of {LOADS} more", *TARGET), stack.client()
+
+    def measure(name, job, *arguments):
+        first, *later = timings(1 + LOADS, job, *arguments)
+        table.row(
+            name, duration(first), duration(median(later)), *at_most(max(first, median(later)), 1, " s")
+        )
+
+    login = {"Authorization": client.headers["Authorization"]}
+    with chromium() as browser:
+        page = browser.new_page(extra_http_headers=login)
+        # The browser's own start is no part of a page's time.
+        load(page, f"{stack.url}/api/v2/version")
         for name, path in PAGES.items():
-            first, *later = (load_seconds(page, f"{stack.url}/spia/{path}") for _ in range(1 + LOADS))
-            print(f"| {name} | {first:.2f} s | {median(later):.2f} s |", flush=True)
-    client = stack.client()
-    first, *later = (
-        client.get("/spia/metrics").raise_for_status().elapsed.total_seconds() for _ in range(1 + LOADS)
-    )
-    print(f"| Metrics, without a browser | {first:.2f} s | {median(later):.2f} s |")
+            measure(name, load, page, f"{stack.url}/spia/{path}")
+    measure("Metrics, without a browser", lambda: client.get("/spia/metrics").raise_for_status())
 
 
 def report_size(rows, columns):
@@ -130,10 +130,7 @@ def report_size(rows, columns):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("days", 365), ("columns", 100), ("monitors", 200), ("rows", 1_000_000)):
-        parser.add_argument(f"--{name}", type=int, default=default)
-    size = parser.parse_args()
+    size = parser_of(__doc__, days=365, columns=100, monitors=200, rows=1_000_000).parse_args()
     with TemporaryDirectory() as folder:
         stack = Stack(Path(folder), settings={})
         try:
@@ -147,9 +144,8 @@ def main():
         finally:
             stack.spia("down")
     megabytes = report_size(size.rows, size.columns) / 1e6
-    print(
-        f"\nA report on {size.columns} columns × {size.rows:,} rows, all of them changed: {megabytes:.2f} MB."
-    )
+    shape = f"{size.columns} columns × {size.rows:,} rows, all changed"
+    Table("Report", "Size", *TARGET).row(shape, f"{megabytes:.2f} MB", *at_most(megabytes, 3, " MB"))
 
 
 if __name__ == "__main__":
