@@ -3,29 +3,43 @@
 python -m benchmarks.retraining --rows 200000 --columns 12
 """
 
-import argparse
-import json
 import os
 import resource
 import subprocess
 import sys
-import timeit
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from statistics import median
 
+import pandas as pd
 import yaml
 from sklearn.metrics import average_precision_score
 
 from benchmarks.fraud_log import day, features, fraud_log, plain_xgboost
+from benchmarks.harness import (
+    SPIA,
+    TARGET,
+    Table,
+    at_least,
+    at_most,
+    duration,
+    parser_of,
+    seconds,
+    throwaway_postgres,
+    timings,
+)
+from monitoring.models.model import Model
 from monitoring.sources.features import as_features
 from monitoring.store.database import connect
-from monitoring.store.embedded import server
 from monitoring.workflows.scoring import load_model
 
-DAYS = 63
+DAYS, SHIFT_DAY, LATER_ROWS = 63, 56, 200_000
+SCORING_MS = {"logistic_regression": 1, "random_forest": 50, "xgboost": 20}
 
 
-def retrain(folder: Path, columns: int, family: str | None) -> dict:
+def retrain(
+    url: str, folder: Path, log: pd.DataFrame, columns: int, family: str | None, table: Table
+) -> Model:
+    log.to_parquet(folder / "log.parquet")
     settings = {
         "name": "card_fraud",
         "source": {"file": "log.parquet"},
@@ -34,58 +48,50 @@ def retrain(folder: Path, columns: int, family: str | None) -> dict:
         "retrain": {"family": family},
     }
     (folder / "monitor.yaml").write_text(yaml.safe_dump(settings))
-    command = [Path(sys.executable).with_name("spia"), "retrain", folder / "monitor.yaml", "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def milliseconds(model, rows) -> str:
-    table = as_features(rows, kinds=model.card.kinds)
-    return f"{1e3 * min(timeit.repeat(lambda: model.score(table), number=1, repeat=20)):.2f} ms"
-
-
-def measure(folder: Path, rows: int, columns: int, shift: bool, family: str | None) -> dict[str, str]:
-    log = fraud_log(rows, DAYS, columns, DAYS - 7 if shift else None)
-    later = fraud_log(200_000, DAYS, columns, 0 if shift else None, seed=1)
-    log.to_parquet(folder / "log.parquet")
-    engine = connect()
-
-    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), timeit.default_timer()
-    trained = retrain(folder, columns, family)
-    seconds, after = timeit.default_timer() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-
+    engine, environment = connect(url), os.environ | {"SPIA_DATABASE_URL": url}
+    command = [SPIA, "retrain", folder / "monitor.yaml"]
+    took = seconds(lambda: subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    table.row("Time", duration(took), *at_most(took, 180 if len(log) <= 200_000 else 900, " s"))
+    table.row("CPU time", duration(usage.ru_utime + usage.ru_stime))
+    table.row("Memory", f"{gigabytes:.1f} GB", *at_most(gigabytes, 8, " GB"))
     with engine.connect() as connection:
-        model = load_model(connection, "card_fraud", trained["version"])
-    scores = model.score(as_features(later, kinds=model.card.kinds)).score
-    plain = plain_xgboost(log[log.ts >= day(DAYS - 7)] if shift else log, later)
-    return {
-        "Rows × columns": f"{rows:,} × {columns}",
-        "Wall": f"{seconds:.0f} s",
-        "CPU": f"{sum(after[:2]) - sum(before[:2]):.0f} s",
-        "Memory": f"{after.ru_maxrss / (1e9 if sys.platform == 'darwin' else 1e6):.1f} GB",
-        "Winner": trained["family"],
-        "AUC-PR": f"{average_precision_score(later.label, scores):.3f}",
-        "Plain XGBoost": f"{average_precision_score(later.label, plain):.3f}",
-        "Mean score / rate": f"{scores.mean() / later.label.mean():.2f}",
-        "Score 1 row": milliseconds(model, later[:1]),
-        "Score 1,000": milliseconds(model, later[:1_000]),
-    }
+        return load_model(connection, "card_fraud", "spia-1")
+
+
+def compare(model: Model, log: pd.DataFrame, columns: int, shift: bool, table: Table) -> None:
+    later = fraud_log(LATER_ROWS, DAYS, columns, 0 if shift else None, seed=1)
+    rows = as_features(later, kinds=model.card.kinds)
+    scores = model.score(rows).score
+    ours = average_precision_score(later.label, scores)
+    table.row(f"AUC-PR on later rows ({model.card.family})", f"{ours:.3f}")
+    if shift:
+        stable = fraud_log(LATER_ROWS, DAYS, columns, seed=2)
+        old = plain_xgboost(log[log.ts < day(SHIFT_DAY)], pd.concat([stable, later])).reshape(2, -1)
+        before, after = map(average_precision_score, (stable.label, later.label), old)
+        share = 100 * (ours - after) / (before - after)
+        table.row("Of the lost AUC-PR, recovered", f"{share:.0f}%", *at_least(share, 80, "%"))
+    else:
+        share = 100 * ours / average_precision_score(later.label, plain_xgboost(log, later))
+        table.row("Of a plain XGBoost's AUC-PR", f"{share:.1f}%", *at_least(share, 98, "%"))
+    off = 100 * abs(scores.mean() / later.label.mean() - 1)
+    table.row("Mean score off the true rate", f"{off:.1f}%", *at_most(off, 15, "%"))
+    one, many = (median(timings(30, model.score, rows[:count])) for count in (1, 1_000))
+    table.row("Score 1 row", duration(one))
+    table.row("Score 1,000 rows", duration(many), *at_most(1e3 * many, SCORING_MS[model.card.family], " ms"))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=200_000)
-    parser.add_argument("--columns", type=int, default=12, help="10 or more")
+    parser = parser_of(__doc__, rows=200_000, columns=12)
     parser.add_argument("--shift", action="store_true", help="change the rule a week before the end")
-    parser.add_argument("--family", help="force one, as retrain.family does")
+    parser.add_argument("--family", choices=SCORING_MS, help="force one, as retrain.family does")
     options = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        os.environ.update(SPIA_HOME=f"{folder}/home", SPIA_DATABASE_URL="")
-        try:
-            result = measure(Path(folder), options.rows, options.columns, options.shift, options.family)
-        finally:
-            server().stop()
-    for cells in (result, ["---"] * len(result), result.values()):
-        print(f"| {' | '.join(cells)} |")
+    log = fraud_log(options.rows, DAYS, options.columns, SHIFT_DAY if options.shift else None)
+    table = Table(f"Retraining on {options.rows:,} × {options.columns}", "Measured", *TARGET)
+    with throwaway_postgres() as (url, folder):
+        model = retrain(url, folder, log, options.columns, options.family, table)
+    compare(model, log, options.columns, options.shift, table)
 
 
 if __name__ == "__main__":

@@ -33,9 +33,7 @@ def show_all(
 ) -> None:
     roles: dict[tuple[str, str | None], str] = {(r.monitor, r.challenger): r.stage for r in releases}
     roles |= {(route.monitor, route.champion): "champion" for route in routes}
-    summaries: list[dict[str, Any]] = [
-        _summary(v) | {"role": roles.get((v.monitor, v.version))} for v in versions
-    ]
+    summaries = [_summary(v) | {"role": roles.get((v.monitor, v.version))} for v in versions]
     if as_json:
         for summary in summaries:
             print_json(summary)
@@ -44,9 +42,9 @@ def show_all(
     else:
         shown = ("monitor", "version", "role", "origin", "family")
         print_table(
-            [*shown, "AUC-PR", "registered"],
+            [*shown, "on later rows", "registered"],
             (
-                [*(summary[key] for key in shown), summary["validation"].get("auc_pr"), version.created_at]
+                [*(summary[key] for key in shown), _merit(version.report), version.created_at]
                 for summary, version in zip(summaries, versions, strict=True)
             ),
         )
@@ -75,6 +73,13 @@ def _show_families(report: TrainingReport) -> None:
     )
     for note in report.notes:
         warn(note)
+
+
+def _merit(report: TrainingReport | None) -> str | None:
+    if not report:
+        return None
+    figures = report.validation
+    return f"AUC-PR {figures['auc_pr']:.3f}" if "auc_pr" in figures else f"RMSE {figures['rmse']:.4g}"
 
 
 def _summary(version: Version) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -32,8 +32,8 @@ class Examples:
         return len(self.truth)
 
     def __getitem__(self, which: slice | Bools | Ints) -> Self:
-        chosen: dict[str, Any] = {name: getattr(self, name)[which] for name in _BY_ROW}
-        return replace(self, **chosen)
+        matrix, truth, weights, times = (getattr(self, name)[which] for name in _BY_ROW)
+        return replace(self, matrix=matrix, truth=truth, weights=weights, times=times)
 
     @staticmethod
     def concat(parts: Sequence["Examples"]) -> "Examples":

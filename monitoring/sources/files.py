@@ -37,11 +37,17 @@ def read_table(path: str | Path, columns: Iterable[str] | None = None) -> pa.Tab
 
 
 def write_table(table: pa.Table, path: str | Path) -> None:
-    """The file appears whole or not at all. In CSV, text that a spreadsheet would run is disarmed."""
-    path = Path(path)
-    draft = path.with_name(f".part-{path.name}")
-    try:
+    """In CSV, text that a spreadsheet would run is disarmed."""
+    with drafting(path := Path(path)) as draft:
         (pq.write_table if _is_parquet(path) else write_delimited)(table, draft)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Where to write, so that the file at `path` appears whole or not at all."""
+    draft = path.parent / f".part-{path.name}"
+    try:
+        yield draft
         draft.replace(path)
     except (InputError, OSError) as error:
         raise InputError(f"cannot write {path}: {str(error).replace(draft.name, path.name)}") from None

@@ -84,7 +84,7 @@ def _train(
 ) -> _Trained:
     now, began = datetime.now(UTC), time.monotonic()
     with engine.connect() as connection:
-        _require_sound_data(connection, monitor.name)
+        _require_sound_data(connection, monitor.name, until)
         faults = [
             *incidents.quarantined(connection, monitor.name),
             *map(monitor.span, monitor.reference.exclude),
@@ -117,9 +117,9 @@ def _train(
     return _Trained(version, file)
 
 
-def _require_sound_data(connection: Connection, monitor: str) -> None:
-    if fault := incidents.open_data_fault(connection, monitor):
+def _require_sound_data(connection: Connection, monitor: str, until: datetime | None) -> None:
+    if (fault := incidents.open_data_fault(connection, monitor)) and not (until and until <= fault.since):
         raise RefusedError(
             f"incident {fault.id} is an open data fault ({fault.headline}), and a model would learn it; "
-            "repair the pipeline and let the incident close, or give it another verdict with `spia verdict`"
+            f"repair the pipeline and let the incident close, or train --until {fault.since.isoformat()}"
         )

@@ -9,11 +9,12 @@ import pyarrow as pa
 from sqlalchemy import Connection
 
 from monitoring.domain.arrays import Array, Floats
-from monitoring.domain.errors import InputError
+from monitoring.domain.columns import Kind
 from monitoring.domain.settings.labels import Task
 from monitoring.models.model import Model, Scores
 from monitoring.models.model_file import load_model_file
 from monitoring.sources.features import as_features
+from monitoring.sources.files import drafting
 from monitoring.store.registry import model_file
 
 
@@ -25,6 +26,14 @@ def load_model(connection: Connection, monitor: str, version: str) -> Model:
 def score_rows(model: Model, data: Any) -> Scores:
     """`data` is a DataFrame, an Arrow table or a list of records, with the features among its columns."""
     return model.score(as_features(data, kinds=model.card.kinds))
+
+
+def unreadable(table: pa.Table, features: pa.Table) -> dict[str, int]:
+    """For each numeric feature, the rows of `table` whose value is no number, and so counts as missing."""
+    gappy = [name for name in features.column_names if features[name].null_count]
+    texts = as_features(table, gappy, kinds=dict.fromkeys(gappy, Kind.CATEGORICAL))
+    counts = {name: features[name].null_count - texts[name].null_count for name in gappy}
+    return {name: count for name, count in counts.items() if count > 0}
 
 
 def with_scores(table: pa.Table, model: Model, scores: Scores) -> pa.Table:
@@ -43,10 +52,8 @@ def export_model(connection: Connection, monitor: str, version: str, path: Path)
     import joblib
 
     model = ExportedModel.of(model_file(connection, monitor, version))
-    try:
-        joblib.dump(model, path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    with drafting(path) as draft:
+        joblib.dump(model, draft)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ def test_a_candidate_is_trained_from_postgres_then_listed_reported_scored_and_ex
     load_table(database_url, "predictions", log, index="ts")
     monitor = write_monitor(tmp_path, source={"url": database_url, "table": "predictions"}, retrain=None)
     later = small_log(50, seed=1).assign(score=0.0).replace({"channel": {"atm": "drone"}})
+    later["size"] = ["#DIV/0!", None, *later["size"][2:]]
     later.to_csv(tmp_path / "later.csv", index=False)
 
     (trained,) = spia("retrain", monitor, "--until", day(15).isoformat(), "--json")
@@ -27,10 +28,11 @@ def test_a_candidate_is_trained_from_postgres_then_listed_reported_scored_and_ex
     assert trained["family"] == max(trained["families"], key=lambda name: trained["families"][name]["auc_pr"])
     assert trained["lineage"]["rows"] + trained["lineage"]["held_back"] == 900
     assert [listed["version"] for listed in spia("models", "--json")] == [version]
-    assert version in spia("models", "list", monitor)
+    assert version in spia("models", monitor)
     assert "Capacity" in printed
     assert version in (tmp_path / "report.html").read_text()
     scored, exported = pd.read_parquet(out), joblib.load(tmp_path / "best_model.joblib")
+    assert summary["unreadable"] == {"size": 1}
     assert summary["unseen"] == {"channel": (later.channel == "drone").sum()}
     assert (
         list(scored.prediction) == list(scored.score >= trained["threshold"]) == list(exported.predict(later))

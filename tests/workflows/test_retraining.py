@@ -33,9 +33,9 @@ def rows_for(folder, log=None, since=None, until=None, now=NOW, **changes):
         return read_training_rows(monitor, opened, since, until, [], now).rows
 
 
-def retrained(engine, monitor):
+def retrained(engine, monitor, until=None):
     with open_log(monitor) as log:
-        return retrain(engine, monitor, log, "ada")
+        return retrain(engine, monitor, log, "ada", until=until)
 
 
 def ask(engine, key="incident 7"):
@@ -104,6 +104,7 @@ def test_an_open_data_fault_refuses_and_its_windows_stay_out_afterwards(engine, 
 
     with pytest.raises(RefusedError, match=f"incident {incident.id} is an open data fault"):
         retrained(engine, shop.monitor)
+    assert retrained(engine, shop.monitor, until=incident.since).lineage.end < incident.since
     give_verdict(engine, incident.id, Verdict.PIPELINE_BUG, "ada")
     shop.run(11)
     lineage = retrained(engine, shop.monitor).lineage

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from monitoring.cli.options import (
     Json,
@@ -20,8 +21,21 @@ from monitoring.cli.options import (
 if TYPE_CHECKING:
     from monitoring.domain.versions import Version
 
+
+class _ListsByDefault(TyperGroup):
+    """`spia models MONITOR` is short for `spia models list MONITOR`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        named = args and args[0] in (*self.commands, "--help")
+        return super().parse_args(ctx, args if named else ["list", *args])
+
+
 app = typer.Typer()
-models = typer.Typer()
+models = typer.Typer(
+    cls=_ListsByDefault,
+    help="The registry of model versions. Without a command, it lists them.",
+    epilog="Example: spia models card_fraud",
+)
 app.add_typer(models, name="models")
 
 VersionArgument = Annotated[
@@ -59,28 +73,27 @@ def score(
 ) -> None:
     """Write the rows of a file, in order, with a `score` and a `prediction` for each."""
     from monitoring.cli import output
+    from monitoring.sources.features import as_features
     from monitoring.sources.files import read_table, write_table
     from monitoring.store.database import connect
-    from monitoring.workflows.scoring import load_model, score_rows, with_scores
+    from monitoring.workflows.scoring import load_model, unreadable, with_scores
 
     with connect().connect() as connection:
         model = load_model(connection, monitor_name(connection, monitor), version)
     table = read_table(file)
-    scores = score_rows(model, table)
+    features = as_features(table, kinds=model.card.kinds)
+    scores, unread = model.score(features), unreadable(table, features)
     write_table(with_scores(table, model, scores), out)
     if as_json:
-        output.print_json({"version": version, "rows": len(table), "unseen": scores.unseen, "out": str(out)})
+        output.print_json(
+            {"version": version, "rows": len(table), "unseen": scores.unseen, "unreadable": unread}
+        )
         return
     for column, rows in scores.unseen.items():
         output.warn(f"{rows:,} rows have a level of {column} that is unseen or was too rare in training")
+    for column, rows in unread.items():
+        output.warn(f"{rows:,} values of {column} are no number, and were scored as missing")
     output.say(f"Scored {len(table):,} rows with {version} into {out}.")
-
-
-@models.callback(invoke_without_command=True, epilog="Example: spia models list card_fraud")
-def registry(context: typer.Context, as_json: Json = False) -> None:
-    """The registry of model versions. Alone, it lists them all."""
-    if not context.invoked_subcommand:
-        list_versions(None, as_json)
 
 
 @models.command("list", epilog="Example: spia models list card_fraud")
