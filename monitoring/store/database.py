@@ -2,6 +2,7 @@
 
 import json
 import re
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,17 @@ def connect(url: str | None = None) -> Engine:
     return engine
 
 
+def copy_out(connection: Connection, query: str) -> memoryview:
+    """The answer in the binary format of COPY. That bypasses SQLAlchemy, and so its handling of errors."""
+    copied = BytesIO()
+    try:
+        connection.connection.cursor().copy_expert(f"COPY ({query}) TO STDOUT (FORMAT binary)", copied)
+    except psycopg2.Error as error:
+        connection.invalidate()
+        raise _unreachable(error) from None
+    return copied.getbuffer()
+
+
 def _parse(url: str) -> URL:
     advice = "SPIA_DATABASE_URL must look like postgresql://user:password@host:5432/database"
     try:
@@ -59,16 +71,23 @@ def _explain_outage(context: ExceptionContext) -> None:
     error = context.original_exception
     if context.is_pre_ping or not isinstance(error, psycopg2.Error):
         return
-    cause = str(error).strip().partition("\n")[0]
     if context.connection is None or context.is_disconnect:
-        raise UnavailableError(
-            f"cannot reach Spia's database ({cause}); check that it runs, and check SPIA_DATABASE_URL"
-        )
+        raise _unreachable(error)
     if (error.pgcode or "").startswith(_REFUSALS):
         raise UnavailableError(
-            f"Spia's database refused the work ({cause}); it needs a server that it can write to, "
+            f"Spia's database refused the work ({_cause(error)}); it needs a server that it can write to, "
             f"and a role that owns the schema {SCHEMA} or may create it"
         )
+
+
+def _unreachable(error: psycopg2.Error) -> UnavailableError:
+    return UnavailableError(
+        f"cannot reach Spia's database ({_cause(error)}); check that it runs, and check SPIA_DATABASE_URL"
+    )
+
+
+def _cause(error: psycopg2.Error) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def _latest_version() -> str:
