@@ -11,6 +11,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 import psycopg2
+from scipy.special import expit, ndtr
 from sqlalchemy import Engine
 
 from benchmarks.harness import (
@@ -100,25 +101,37 @@ def time_history(table: Table, url: str, rows: int) -> None:
     table.row("A week of missed windows", duration(week := hourly(last)), *at_most(week, 120, " s"))
 
 
+def with_outcomes(log: pd.DataFrame) -> pd.DataFrame:
+    score = expit(log.x0 - 2)
+    late = pd.to_timedelta((ndtr(log.x2) * 3600).astype(int), unit="s")
+    return log.assign(score=score, label=ndtr(log.x1) < score, labelled_at=log.ts + late)
+
+
 def time_large_windows(table: Table, url: str, rows: int) -> None:
     """The reference is one window of the same size, so it is as large as an exact one may be."""
     for hour in range(-1, 1 + REPEATS):
-        load_table(url, "large", traffic(hour, 1, rows), index="ts")
+        load_table(url, "large", with_outcomes(traffic(hour, 1, rows)), index="ts")
+    execute(url, "CREATE INDEX ON large (labelled_at)")
     settle(url)
-    hourly = partial(seconds, run, connect(url), monitor_of("large", {"url": url, "table": "large"}))
-    hourly(0)
-    taken = median(map(hourly, range(1, 1 + REPEATS)))
     window = f"SELECT * FROM large WHERE ts >= '{LIVE}' AND ts < '{LIVE + HOUR}'"
     bare = median(timings(REPEATS, bare_copy, url, window))
     table.row(f"A bare binary COPY of {rows:,} rows", duration(bare))
-    figure = f"{duration(taken)}, {taken / bare:.2f}×"
-    table.row("A window of those rows, start-up aside", figure, *at_most(taken / bare, 3, "×"))
+    labelled = {role: role for role in ("score", "label", "labelled_at")}
+    cases = {
+        "A window of those rows, start-up aside": {},
+        "With scores, and labels up to an hour late": labelled,
+    }
+    for number, (work, roles) in enumerate(cases.items()):
+        monitor = monitor_of(f"large_{number}", {"url": url, "table": "large"}, **roles)
+        _, *later = (seconds(run, connect(url), monitor, hour) for hour in range(1 + REPEATS))
+        ratio = median(later) / bare
+        table.row(work, f"{duration(median(later))}, {ratio:.2f}×", *at_most(ratio, 3, "×"))
 
 
 def time_commands(table: Table, url: str) -> None:
     renamed = {"name": "name || n", "monitor": "monitor || n"}
-    add_copies(url, "monitors", "name = 'usual'", 198, renamed)
-    add_copies(url, "windows", f"monitor = 'usual' AND start >= '{LIVE}'", 198, renamed)
+    add_copies(url, "monitors", "name = 'usual'", 197, renamed)
+    add_copies(url, "windows", f"monitor = 'usual' AND start >= '{LIVE}'", 197, renamed)
     settle(url)
     call = partial(subprocess.check_output, env=os.environ | {"SPIA_DATABASE_URL": url})
     for command, detail, limit in (("--help", "", 0.3), ("status", ", 200 monitors", 1)):

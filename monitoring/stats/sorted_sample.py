@@ -47,8 +47,12 @@ class SortedSample:
     def locate(self, window: Floats) -> tuple[Ints, Ints]:
         """For each value of the window, how many of these lie below it, and how many at or below it."""
         left = self.values.searchsorted(window)
-        tied = (self.values.take(left, mode="clip") == window).any()
-        return left, self.values.searchsorted(window, "right") if tied else left
+        (tied,) = (self.values.take(left, mode="clip") == window).nonzero()
+        if not len(tied):
+            return left, left
+        right = left.copy()
+        right[tied] = self.values.searchsorted(window[tied], "right")
+        return left, right
 
     def ks(self, left: Ints, right: Ints) -> float:
         """From `locate` on an ascending window."""

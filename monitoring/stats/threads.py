@@ -1,9 +1,9 @@
 """Work on several columns at once. NumPy and Arrow release the GIL, so threads are enough."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -25,9 +25,11 @@ def map_columns(work: Callable[[T], R], columns: Iterable[T], rows: int) -> list
         return list(pool.map(work, columns))
 
 
-def single_threaded_blas() -> AbstractContextManager[object]:
-    """For small matrices. On a busy machine BLAS's own threads spend far longer waiting than working."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """For vectors and small matrices, on which BLAS's own threads spend far longer waiting than working."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 @cache

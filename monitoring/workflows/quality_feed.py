@@ -20,6 +20,8 @@ __all__ = ["Arrivals", "Ledger", "label_feed", "newly_usable", "reference_readin
 
 MOST_RESCORED = 48
 """Of the earlier windows that one window's labels belong to. The rest wait for their next look."""
+_FEW_LOOKS = (1, 2, 3, 4, 8, 16, 64, 256, 1024, 3072)
+"""Enough where new labels are dated, and only a correction can come unannounced."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,19 @@ def label_feed(
     if not monitor.columns.label:
         yield from (Arrivals([], (), ledger) for _ in windows)
         return
-    log, wait = log.without_features(), monitor.labels.matures_after or timedelta()
+    log = log.without_features()
     if monitor.columns.dates_labels or outcomes.timing.wait:
         for window, (rows, corrected) in zip(
             windows, _announced(outcomes, monitor, log, windows), strict=True
         ):
             readings = outcomes.label_readings(rows, monitor, window.end)
-            yield Arrivals(readings, _stale(window, wait, rows, corrected), ledger)
+            yield Arrivals(readings, _stale(monitor, window, rows, corrected), ledger)
     else:
         for window, (rows, after) in zip(
             windows, _polled(outcomes, monitor, log, windows, ledger), strict=True
         ):
             readings = outcomes.label_readings(rows, monitor, window.end)
-            yield Arrivals(readings, _stale(window, wait, rows), after)
+            yield Arrivals(readings, _stale(monitor, window, rows), after)
 
 
 def reference_readings(
@@ -117,11 +119,12 @@ def _polled(
         yield Rows.concat(ready or [own[:0]]), ledger
 
 
-def _stale(window: Span, matures_after: timedelta, *batches: Rows | None) -> tuple[Span, ...]:
+def _stale(monitor: Monitor, window: Span, *batches: Rows | None) -> tuple[Span, ...]:
     times = np.concatenate([np.asarray(rows.timestamp) for rows in batches if rows is not None])
     start, length = as_time(window.start), np.timedelta64(window.length)
     ages = np.unique(-((times[times < start] - start) // length))[:MOST_RESCORED]
-    looks = (age for age in LOOKS if (age + 1) * window.length > matures_after)
+    maturity = (monitor.labels.matures_after or timedelta()) // window.length
+    looks = (maturity + age for age in (_FEW_LOOKS if monitor.columns.dates_labels else LOOKS))
     return tuple(_before(window, age) for age in sorted({*ages.tolist(), *looks}, reverse=True))
 
 

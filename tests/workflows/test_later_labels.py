@@ -99,7 +99,7 @@ def test_only_windows_whose_labels_changed_are_scored_again(engine, tmp_path, mo
     log = shop_log()
     shop = Shop(engine, tmp_path, log.assign(labelled_at=log.ts), columns=LABELLED)
     shop.run_each(0, 8)
-    shop.write(log.assign(labelled_at=log.ts, fraud=log.fraud.mask(log.hour == 3, 1 - log.fraud)))
+    shop.write(log.assign(labelled_at=log.ts, fraud=log.fraud.mask(log.hour == 5, 1 - log.fraud)))
     scored, measure_quality = [], quality.measure_quality
 
     def watched(rows, *arguments):
@@ -110,8 +110,8 @@ def test_only_windows_whose_labels_changed_are_scored_again(engine, tmp_path, mo
     shop.run(9)
 
     # The new window, the corrected one, and the last one, which has no digest until its first look.
-    assert scored == [9, 3, 8]
-    assert shop.history()[3].quality.auc < 0.5
+    assert scored == [9, 5, 8]
+    assert shop.history()[5].quality.auc < 0.5
 
 
 def test_labels_are_read_without_the_features(engine, tmp_path, database_url):

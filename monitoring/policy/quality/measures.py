@@ -20,6 +20,7 @@ from monitoring.stats.quality.confusion import confuse
 from monitoring.stats.quality.intervals import Measured, share
 from monitoring.stats.quality.ranking import Ranking, gini, rank
 from monitoring.stats.quality.reliability import Reliability, reliability
+from monitoring.stats.threads import single_threaded_blas
 
 PERIOD_VALUES = 1_000
 """A period's report pools the values of a segment column beyond this many."""
@@ -27,6 +28,7 @@ _CAP_SHARES = np.union1d(np.arange(20) / 200, np.arange(5, 51) / 50)
 """Finer at the top, where a model of rare events does its work."""
 
 
+@single_threaded_blas()
 def measure_quality(
     rows: Rows, monitor: Monitor, target: Target, as_of: datetime, *, full: bool = False
 ) -> Quality:

@@ -25,6 +25,7 @@ from monitoring.policy.quality.service import learn_silences
 from monitoring.policy.target import Target, infer_target
 from monitoring.policy.versions import by_known_versions, versions_in
 from monitoring.stats.sorted_sample import SortedSample
+from monitoring.stats.threads import single_threaded_blas
 
 LEARNED_ROWS = 500_000
 _TRAIT_FEATURES, _SLIGHT_DEPENDENCE = 8, 0.01
@@ -63,6 +64,7 @@ class OutcomeReference:
     blind: bool = False
     notes: tuple[str, ...] = ()
 
+    @single_threaded_blas()
     def estimate(self, rows: Rows) -> Estimate:
         """Class rates, AUC and accuracy, without a look at the labels of `rows`."""
         if self.target.task is Task.REGRESSION or not len(answers := Answers.of(rows, self.target)):
@@ -85,6 +87,7 @@ class OutcomeReference:
         positive_rate = estimated[1] if self.target.task is Task.BINARY else None
         return Estimate(positive_rate=positive_rate, class_rates=rates, auc=auc, accuracy=accuracy)
 
+    @single_threaded_blas()
     def shift_readings(self, rows: Rows) -> list[Reading]:
         """The estimated rate of each class; of a binary task's two, only the positive."""
         model, answers = self.class_rates, Answers.of(by_known_versions(rows, self.versions), self.target)
@@ -101,6 +104,7 @@ class OutcomeReference:
         ]
         return readings[1:] if len(readings) == 2 else readings
 
+    @single_threaded_blas()
     def label_readings(self, rows: Rows, monitor: Monitor, as_of: datetime) -> list[Reading]:
         """From the labels of `rows` that are usable at `as_of`."""
         rows = by_known_versions(rows, self.versions)
@@ -137,6 +141,7 @@ _SINGULAR = (
 )
 
 
+@single_threaded_blas()
 def learn_outcomes(rows: Rows, monitor: Monitor, as_of: datetime) -> OutcomeReference:
     """From the reference's rows, with the labels that are usable at `as_of`. Any role may be missing."""
     target = infer_target(rows, monitor)

@@ -25,8 +25,10 @@ class Calibration:
     coefficients: Floats
 
     def log_odds(self, scores: Floats) -> Floats:
-        x = np.clip(_stretched(scores, self.of_probabilities), self.low, self.high)
-        return _basis(x / (self.high - self.low), self.bends) @ self.coefficients
+        width = self.high - self.low
+        corners = np.array([self.low / width, *self.bends, self.high / width])
+        heights = _basis(corners, self.bends) @ self.coefficients
+        return np.interp(_stretched(scores, self.of_probabilities), corners * width, heights)
 
 
 def calibrate(happened: Array, scores: Floats, weights: Floats) -> Calibration:
