@@ -65,3 +65,9 @@ def test_without_a_system_postgres_the_build_of_conda_forge_serves(monkeypatch):
     ((version,),) = execute(embedded.ensure_running(), "SHOW server_version")
 
     assert version.startswith(f"{programs.FETCHED_MAJOR}.")
+
+
+def test_a_users_table_stays_out_of_spias_schema(engine, database_url):
+    execute(database_url, "CREATE TABLE windows AS SELECT 7 AS n")
+
+    assert execute(database_url, "SELECT n FROM public.windows") == [(7,)]

@@ -22,11 +22,13 @@ from monitoring.store.embedded.programs import find_programs, run, stand_in
 HOST, ROLE = "127.0.0.1", "spia"
 PATIENCE_SECONDS = 120
 # No Unix socket: a long SPIA_HOME would not fit in its address.
+# The default search path starts at the role's name, which would put a user's tables among Spia's.
 _SETTINGS = f"""
 listen_addresses = '{HOST}'
 unix_socket_directories = ''
 max_connections = 200
 timezone = 'UTC'
+search_path = 'public'
 """
 
 
