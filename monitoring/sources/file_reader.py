@@ -76,7 +76,7 @@ class FileReader:
     def count_undated(self) -> int:
         return int(np.isnat(np.asarray(self.rows.timestamp)).sum())
 
-    def is_indexed(self) -> bool:
+    def is_indexed(self, by: TimeRole = "timestamp") -> bool:
         return True
 
 

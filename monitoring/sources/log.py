@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -98,9 +99,9 @@ class Log:
         ]
         if undated := self.reader.count_undated():
             notes.append(f"{undated:,} rows of {self.reader} have no timestamp, so they are in no window")
-        if not self.reader.is_indexed():
-            column = self.reader.layout.roles["timestamp"]
-            notes.append(f"every window scans the whole of {self.reader}; create an index on {column!r}")
+        for role in get_args(TimeRole):
+            if (column := self.reader.layout.roles.get(role)) and not self.reader.is_indexed(role):
+                notes.append(f"every window scans the whole of {self.reader}; create an index on {column!r}")
         return notes
 
     def _require_columns(self, by: TimeRole) -> None:

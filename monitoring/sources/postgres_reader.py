@@ -80,10 +80,10 @@ class PostgresReader:
         )
         return counts[0].as_py()
 
-    def is_indexed(self) -> bool:
+    def is_indexed(self, by: TimeRole = "timestamp") -> bool:
         # The odd microsecond tells this range from any other in the plan.
         end = datetime.now(UTC).replace(microsecond=123_457)
-        return self._log.is_indexed(self.layout.roles["timestamp"], Span(end - timedelta(hours=1), end))
+        return self._log.is_indexed(self.layout.roles[by], Span(end - timedelta(hours=1), end))
 
     def _batches_by_arrival(self, spans: Sequence[Span]) -> Iterator[tuple[Sequence[Span], Rows]]:
         """The labels are elsewhere: find those that arrived, then their rows."""

@@ -41,7 +41,7 @@ class Reader(Protocol):
 
     def count_undated(self) -> int: ...
 
-    def is_indexed(self) -> bool:
+    def is_indexed(self, by: TimeRole = "timestamp") -> bool:
         """Whether a window can be read without a scan of everything."""
 
 

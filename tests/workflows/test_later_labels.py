@@ -135,3 +135,27 @@ def test_scoring_a_batch_again_changes_no_digit(engine, tmp_path, database_url):
     shop.edit(source={"url": database_url, "table": "log"})
 
     assert shop.run(0).result.quality == shop.run(0).result.quality
+
+
+def test_segments_that_are_json_keys_are_read_without_the_other_keys(engine, tmp_path, database_url):
+    load_table(database_url, "log", shop_log())
+    shop = Shop(engine, tmp_path, columns={"features_in": "body", "segments": ["channel"], "score": "score"})
+    shop.edit(source={"url": database_url, "query": "SELECT ts, score, to_jsonb(log) AS body FROM log"})
+
+    with open_log(shop.monitor) as log:
+        whole, narrow = (source.read(Span(at(0), at(1))) for source in (log, log.without_features()))
+
+    assert (narrow.features.column_names, narrow.segments) == ([], whole.segments)
+
+
+def test_labelled_at_without_an_index_is_pointed_out(engine, tmp_path, database_url):
+    load_table(database_url, "log", shop_log(), index="ts")
+    shop = Shop(engine, tmp_path, columns=LABELLED)
+    shop.edit(source={"url": database_url, "table": "log"})
+
+    with open_log(shop.monitor) as log:
+        before = log.notes()
+        execute(database_url, "CREATE INDEX ON log (labelled_at)")
+
+        assert before == ["every window scans the whole of the table log; create an index on 'labelled_at'"]
+        assert log.notes() == []
