@@ -3,7 +3,6 @@
 python -m benchmarks.orchestration --monitors 200
 """
 
-import argparse
 import json
 import os
 import shutil
@@ -11,10 +10,13 @@ import statistics
 import subprocess
 import sys
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, seconds
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.sources.log import open_log
 from monitoring.workflows.advancing import advance
@@ -88,37 +90,40 @@ def parse_seconds(fleet: Path) -> float:
     )
 
 
+def load_requests(stack: Stack, now: datetime) -> None:
+    log = steady_log(now - DAY, now + 2 * HOUR, ROWS)
+    features = np.random.default_rng(0).normal(size=(FEATURES, len(log)))
+    load_table(
+        stack.database_url, "requests", log.assign(**{f"x{i}": x for i, x in enumerate(features)}), "ts"
+    )
+
+
+def measure(stack: Stack, fleet: Path, count: int) -> None:
+    table, now = Table("Work", "Time", *TARGET), this_hour()
+    table.row("`spia up`, from an empty home", duration(seconds(stack.start)))
+    load_requests(stack, now)
+    run = statistics.median(run_seconds(stack, one_hour_behind(stack, f"alone_{i}", now)) for i in range(3))
+    table.row(
+        f"One run on {ROWS:,} rows × {FEATURES}, from queued to ended", duration(run), *at_most(run, 5, " s")
+    )
+
+    fleet.mkdir()
+    for name in (f"fleet_{i}" for i in range(count)):
+        (fleet / f"{name}.yaml").write_text(json.dumps(one_hour_behind(stack, name, now), default=str))
+    parse = parse_seconds(fleet)
+    table.row(f"Parsing and serialising {count} monitors", duration(parse), *at_most(parse, 5, " s"))
+    hour = fleet_seconds(stack, fleet, count)
+    table.row(f"One hour's runs of {count} monitors", duration(hour), *at_most(hour, 900 * count / 200, " s"))
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--monitors", type=int, default=200)
-    count = parser.parse_args().monitors
+    count = parser_of(__doc__, monitors=200).parse_args().monitors
     with TemporaryDirectory() as scratch:
-        stack, fleet, now = Stack(Path(scratch, "home"), settings={}), Path(scratch, "fleet"), this_hour()
+        stack = Stack(Path(scratch, "home"), settings={})
         try:
-            started = datetime.now(UTC)
-            stack.start()
-            timings = {"`spia up`, from an empty home": (datetime.now(UTC) - started).total_seconds()}
-            log = steady_log(now - DAY, now + 2 * HOUR, ROWS)
-            log = log.assign(
-                **{f"x{i}": log.age.sample(frac=1, random_state=i).to_numpy() for i in range(FEATURES)}
-            )
-            load_table(stack.database_url, "requests", log, index="ts")
-            runs = [run_seconds(stack, one_hour_behind(stack, f"alone_{i}", now)) for i in range(3)]
-            timings[f"One run on {ROWS:,} rows × {FEATURES}, queued to ended (median of 3)"] = (
-                statistics.median(runs)
-            )
-            fleet.mkdir()
-            for name in (f"fleet_{i}" for i in range(count)):
-                (fleet / f"{name}.yaml").write_text(
-                    json.dumps(one_hour_behind(stack, name, now), default=str)
-                )
-            timings[f"Parsing and serialising {count} monitors"] = parse_seconds(fleet)
-            timings[f"One hour's runs of {count} monitors"] = fleet_seconds(stack, fleet, count)
+            measure(stack, Path(scratch, "fleet"), count)
         finally:
             stack.spia("down")
-    print("| Work | Seconds |\n|---|---|")
-    for work, seconds in timings.items():
-        print(f"| {work} | {seconds:.1f} |")
 
 
 if __name__ == "__main__":
