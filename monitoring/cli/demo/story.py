@@ -16,8 +16,9 @@ from monitoring.cli.demo.payments import World
 from monitoring.cli.demo.service import ACTOR, FIRST_VERSION, Service
 from monitoring.domain.incidents import Verdict
 from monitoring.domain.releases import Release, Stage
+from monitoring.domain.versions import Retraining
 from monitoring.policy.releases.stages import stage_name
-from monitoring.store import incidents, releases
+from monitoring.store import incidents, releases, retrainings
 from monitoring.workflows.releases.deciding import approve
 from monitoring.workflows.verdicts import give_verdict
 
@@ -46,7 +47,10 @@ class Story:
         )
         self._pipeline_bug()
         self._concept_shift()
-        self._release()
+        if refusal := self._retraining().reason:
+            self._say(f"The story ends here, since no model was trained: {refusal}")
+        else:
+            self._release()
 
     def _pipeline_bug(self) -> None:
         # A few seconds of it at the end of a window would show the harm before the cause.
@@ -66,7 +70,14 @@ class Story:
         self.service.world = World(new_fraud=True)
         self._say("2/5 A concept shift: fraud moves from large web payments to small cash withdrawals.")
         self._investigate(Verdict.CONCEPT_SHIFT)
+
+    def _retraining(self) -> Retraining:
+        def finished(connection: Connection) -> Retraining | None:
+            (newest,) = retrainings.list_retrainings(connection, self.service.live.name, limit=1)
+            return newest if newest.finished_at else None
+
         self._say("3/5 The verdict starts a retraining.", "/dags/spia_retrain")
+        return self._wait(finished)
 
     def _investigate(self, truth: Verdict) -> int:
         incident = self._wait(lambda connection: incidents.open_incident(connection, self.service.live.name))
