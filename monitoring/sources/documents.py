@@ -39,7 +39,10 @@ def holds_objects(column: Column) -> bool:
 
 def documents(column: Column) -> Iterator[dict[str, Any] | None]:
     """Each row's object: empty for NULL, None where it is malformed."""
-    for value in column.to_pylist(maps_as_pydicts="lossy" if pa.types.is_map(column.type) else None):
+    values = column.to_pylist()
+    if pa.types.is_map(column.type):
+        values = [dict(pairs or ()) for pairs in values]
+    for value in values:
         try:
             document = from_json(value) if isinstance(value, str | bytes) else value
         except ValueError:

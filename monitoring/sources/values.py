@@ -46,7 +46,8 @@ def is_quantity(kind: pa.DataType) -> bool:
 
 
 def only_where(keep: Column, column: Column) -> Column:
-    return pc.if_else(keep, column, pa.scalar(None, column.type))
+    # Given a null scalar, Arrow before version 24 corrupts a slice of text.
+    return pc.if_else(keep, column, pa.nulls(len(column), column.type))
 
 
 def matches(column: Column, pattern: str) -> Column:

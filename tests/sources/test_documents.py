@@ -22,3 +22,9 @@ def test_a_key_has_one_type_however_the_rows_are_split(monkeypatch, values_at_a_
     column = pa.chunked_array([[json.dumps({"key": value}) for value in logged]])
 
     assert documents.unpack_documents(column, ["key"])[0]["key"].to_pylist() == read
+
+
+def test_a_parquet_map_holds_keys_too():
+    column = pa.chunked_array([[[("key", 1.5)], None]], pa.map_(pa.string(), pa.float64()))
+
+    assert documents.unpack_documents(column, ["key"])[0]["key"].to_pylist() == [1.5, None]
