@@ -1,7 +1,8 @@
 """Each feature through Python and through the command, on a small log and a large one.
 
 The log has text, nulls, scores, two segment columns and labels that come hours late. A command's Python
-column is the same command in a process that has already imported everything.
+column is the same command in a process that has already imported everything. The long ones
+are timed once, as commands.
 """
 
 import json
@@ -66,8 +67,9 @@ def publish(log: pd.DataFrame, columns: int, url: str, folder: Path) -> dict[str
 def commands(sources: dict[str, dict], folder: Path, interface: str) -> Iterator[tuple[str, Command]]:
     """In an order in which each finds what it needs. Each interface has a monitor of its own."""
     files = {source: folder / f"{source}.yaml" for source in sources}
+    own = {"name": f"{folder.name}_{interface}", "retrain": {"family": "logistic_regression"}}
     for source, content in sources.items():
-        files[source].write_text(json.dumps(content | {"name": f"{folder.name}_{interface}"}, default=str))
+        files[source].write_text(json.dumps(content | own, default=str))
     monitor, place = files["Postgres"], sources["Postgres"]["source"]
 
     def run(hour: int) -> Command:
@@ -80,12 +82,19 @@ def commands(sources: dict[str, dict], folder: Path, interface: str) -> Iterator
     yield "run, one window", run(47)
     yield "history, 48 windows", ["history", monitor, "--json"]
     yield "status", ["status"]
+    yield "incidents", ["incidents"]
     for source, file in files.items():
         yield f"quality, 2 days, {source}", ["quality", file, *PERIOD]
     if interface == "command":
         yield "doctor: learns 7 days", ["doctor", monitor]
         for source, file in files.items():
             yield f"replay, 7 + 2 days, {source}", ["replay", file, *PERIOD, "--json"]
+        yield "retrain, logistic regression", ["retrain", monitor, "--until", END.isoformat()]
+        scored = folder / "scored.parquet"
+        yield (
+            "score, 7 days",
+            ["score", monitor, folder / "old.parquet", "--version", "spia-1", "--out", scored],
+        )
 
 
 def functions(log: pd.DataFrame, columns: int) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -112,7 +121,7 @@ def timed(url: str, folder: Path, rows_an_hour: int, columns: int) -> Iterator[t
 
 
 def main() -> None:
-    options = parser_of(__doc__, rows=1_000, columns=50).parse_args()
+    options = parser_of(__doc__, rows=500, columns=50).parse_args()
     sizes = {"small": (50, 12), "large": (options.rows, options.columns)}
     for module in ("workflows.measuring", "workflows.delivery", "workflows.init.writing", "sources.postgres"):
         import_module(f"monitoring.{module}")

@@ -41,7 +41,7 @@ def report(url, repeats):
             loaded = load_model(connection, monitor.name, version)
         alone = median(timings(repeats, score_rows, loaded, pa.table(frame[:1_000])))
         table.row(
-            f"Score 1,000 rows of a table, {version}", duration(alone), *at_most(alone * 1e3, most_ms, " ms")
+            f"Score 1,000 rows, imported {version}", duration(alone), *at_most(alone * 1e3, most_ms, " ms")
         )
         table.row(f"Predict and log one request, {version}", duration(one))
         table.row(f"Predict and log 1,000 requests, {version}", duration(many))
