@@ -37,8 +37,10 @@ class Examples:
 
     @staticmethod
     def concat(parts: Sequence["Examples"]) -> "Examples":
-        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _BY_ROW}
-        return replace(parts[0], **joined)
+        matrix, truth, weights, times = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in _BY_ROW
+        )
+        return replace(parts[0], matrix=matrix, truth=truth, weights=weights, times=times)
 
     @property
     def counts(self) -> Ints:
