@@ -129,7 +129,7 @@ class Life:
             "releases": [(r.champion, r.challenger, r.stage) for r in self.read(releases.list_releases)],
             "routing": execute(self.url, "SELECT champion, challenger, share FROM spia.routing"),
             "audit": [_SERIAL.sub(r"\1", action) for (action,) in execute(self.url, actions)],
-            "heard": [_SERIAL.sub(r"\1", title) for title in self._heard() if "the monitor " not in title],
+            "heard": self._heard(),
             "left failing": execute(self.url, "SELECT error FROM spia.monitors WHERE error IS NOT NULL"),
             "never heard": set(execute(self.url, "SELECT key FROM spia.outbox")) - set(zip(self._by_key())),
         }
@@ -140,4 +140,6 @@ class Life:
         return {each.get("key") or each["message"].rpartition(f"key: {NAME}/")[2]: each for each in received}
 
     def _heard(self):
-        return [each.get("event") or each["title"] for each in self._by_key().values()]
+        """In order, less news of the failures themselves. Where a long title is cut depends on its serial."""
+        titles = (each.get("event") or each["title"] for each in self._by_key().values())
+        return [_SERIAL.sub(r"\1", title)[:150] for title in titles if "the monitor " not in title]
