@@ -31,7 +31,7 @@ def show_release(release: Release) -> None:
     say(f"Stage: {stage_name(release)}{until}")
     say(f"Why: {release.reason}")
     if release.is_open and release.stage is not Stage.PLANNING:
-        steps = [f"{100 * step.share:g}%" for step in release.plan.steps]
+        steps = [step.percent for step in release.plan.steps]
         way = ["shadow", *["approval"] * release.rules.approval, *steps, *["A/B"] * release.rules.ab_test]
         say(f"Plan: {', '.join(way)}, promotion")
         for note in release.plan.notes:

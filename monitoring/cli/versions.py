@@ -64,13 +64,11 @@ def show_report(report: TrainingReport) -> None:
 
 def _show_families(report: TrainingReport) -> None:
     measure = "AUC-PR" if "auc_pr" in report.validation else "RMSE"
-    print_table(
-        ["family", f"{measure} on later rows", "stopped early"],
-        (
-            [name, r.rmse if r.auc_pr is None else r.auc_pr, r.stopped_early]
-            for name, r in report.families.items()
-        ),
-    )
+    rows = [
+        [family, result.rmse if result.auc_pr is None else result.auc_pr, result.stopped_early]
+        for family, result in report.families.items()
+    ]
+    print_table(["family", f"{measure} on later rows", "stopped early"], rows)
     for note in report.notes:
         warn(note)
 

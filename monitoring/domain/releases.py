@@ -34,6 +34,10 @@ class Step(Record):
     expected: Duration
     """How long the step should take, at the traffic that was seen when it was planned."""
 
+    @property
+    def percent(self) -> str:
+        return f"{100 * self.share:g}%"
+
 
 class Plan(Record):
     """What the rules come to for this monitor and its traffic."""
@@ -102,6 +106,11 @@ class Release(Record):
     @property
     def is_open(self) -> bool:
         return self.deadline is not None
+
+    @property
+    def subject(self) -> str:
+        """Its name in the audit trail."""
+        return f"release {self.id}"
 
     @property
     def share(self) -> float:

@@ -43,9 +43,8 @@ class Calibration:
     def __call__(self, outputs: Floats) -> Floats:
         if not self.curves:
             return outputs
-        scores = np.column_stack(
-            [curve(column) for curve, column in zip(self.curves, outputs.T, strict=True)]
-        )
+        pairs = zip(self.curves, outputs.T, strict=True)
+        scores = np.column_stack([curve(column) for curve, column in pairs])
         return scores if len(self.curves) == 1 else scores / scores.sum(axis=1, keepdims=True)
 
 
@@ -95,9 +94,8 @@ def _isotonic(happened: Bools, given: Floats, weights: Floats) -> tuple[Floats, 
     """Each flat step of the isotonic fit shrinks to its centre, so the line through them has no ties."""
     from sklearn.isotonic import IsotonicRegression
 
-    rates, steps = np.unique(
-        IsotonicRegression().fit_transform(given, happened, sample_weight=weights), return_inverse=True
-    )
+    fitted = IsotonicRegression().fit_transform(given, happened, sample_weight=weights)
+    rates, steps = np.unique(fitted, return_inverse=True)
     centres = np.bincount(steps, weights * given) / np.bincount(steps, weights)
     inner = (rates > 0) & (rates < 1)
     return centres[inner], rates[inner]

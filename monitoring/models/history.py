@@ -12,7 +12,8 @@ from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.models.encoding import Encoding
 from monitoring.models.examples import Examples
-from monitoring.policy.labels import Target, usable
+from monitoring.policy.labels import usable
+from monitoring.policy.target import Target
 
 CUTS = (0.55, 0.7, 0.85)
 """Shares of the telling rows, so that every fold has its part of a rare class."""
@@ -66,9 +67,13 @@ class History:
         part = slice(*(None if edge is None else times.searchsorted(edge) for edge in (start, end)))
         labelled = usable(self.rows[part], self.monitor, self.target, as_of or self.now)
         kept = labelled.positions if len(labelled) < len(times[part]) else slice(None)
-        levels, classes = self.encoding.levels, len(self.target.classes)
         return Examples(
-            self.matrix[part][kept], labelled.truth, labelled.weights, times[part][kept], levels, classes
+            matrix=self.matrix[part][kept],
+            truth=labelled.truth,
+            weights=labelled.weights,
+            times=times[part][kept],
+            levels=self.encoding.levels,
+            classes=len(self.target.classes),
         )
 
     def fold(self, start: np.datetime64 | None, cut: np.datetime64, end: np.datetime64 | None = None) -> Fold:

@@ -33,9 +33,8 @@ def _oversampled(examples: Examples, factors: Floats) -> Examples:
 
     counts = examples.counts
     added = np.minimum(counts * (factors - 1), min(counts.max(), _MOST_SYNTHETIC_ROWS)).astype(int)
-    wanted = {
-        code: counts[code] + added[code] for code in np.flatnonzero((counts > _NEIGHBOURS) & (added > 0))
-    }
+    growing = np.flatnonzero((counts > _NEIGHBOURS) & (added > 0))
+    wanted = {code: counts[code] + added[code] for code in growing}
     if not wanted:
         return examples
     centre, scale = _moments(examples.matrix)

@@ -57,9 +57,8 @@ def _proposals(examples: Examples) -> list[np.datetime64]:
     newer = np.geomspace(2 * FEWEST_OF_A_CLASS, 0.9 * len(telling), 40).astype(int)
     edges = np.unique(telling[-newer])
     timed = np.column_stack([examples.matrix, edges.searchsorted(examples.times, "right").astype(np.float32)])
-    fitted = replace(_QUICK, trees=30, rate=0.3).fit(
-        replace(examples, matrix=timed, levels=(*examples.levels, 0))
-    )
+    with_time = replace(examples, matrix=timed, levels=(*examples.levels, 0))
+    fitted = replace(_QUICK, trees=30, rate=0.3).fit(with_time)
     assert isinstance(fitted, Booster)
     gains = np.zeros(len(edges) + 1)
     for value, gain in fitted.splits_on(len(examples.levels)):
@@ -75,11 +74,8 @@ def _refined(examples: Examples, rough: np.datetime64) -> np.datetime64:
     """Near the proposal, the moment from which a model of later rows explains the labels better."""
     middle = int(examples.times.searchsorted(rough))
     reach = min(middle, len(examples) - middle) // 3
-    before, near, after = (
-        examples[: middle - reach],
-        examples[middle - reach : middle + reach],
-        examples[middle + reach :],
-    )
+    first, end = middle - reach, middle + reach
+    before, near, after = examples[:first], examples[first:end], examples[end:]
     if not (len(near) and before.can_teach and after.can_teach):
         return rough
     # Equally many rows a side, or the better-fed model would win the rows of either.
@@ -92,14 +88,14 @@ def _test(history: History, start: np.datetime64 | None, change: np.datetime64) 
     times = history.examples(change).telling_times
     if len(times) < FEWEST_OF_A_CLASS:
         return Past(None, ())
-    fold = history.fold(change, cut := times[len(times) * 2 // 3])
+    cut = times[len(times) * 2 // 3]
+    fold = history.fold(change, cut)
     if not fold.training.can_teach:
         return Past(None, ())
     whole, newest = history.examples(start, cut, fold.as_of), fold.validation.thinned(_ROWS)
     long, short = _losses([whole, fold.training], newest)
-    inherited = replace(_QUICK, rate=0.1, elder=elder(history, change, fold)).fit(
-        fold.training.thinned(_ROWS)
-    )
+    heir = replace(_QUICK, rate=0.1, elder=elder(history, change, fold))
+    inherited = heir.fit(fold.training.thinned(_ROWS))
     short = min(short, row_losses(newest, inherited.predict(newest.matrix)), key=newest.weights.dot)
 
     shifted = _is_clear(long - short, newest.weights)

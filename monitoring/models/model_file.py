@@ -45,10 +45,9 @@ class ModelFile:
 def library_versions() -> dict[str, str]:
     import xgboost
 
+    versions = {name: version(name) for name in ("spia", "numpy", "scikit-learn", "skops")}
     # XGBoost's distribution has another name on each platform.
-    return {name: version(name) for name in ("spia", "numpy", "scikit-learn", "skops")} | {
-        "xgboost": xgboost.__version__
-    }
+    return versions | {"xgboost": xgboost.__version__}
 
 
 def dump_model(model: Model, sample: pa.Table) -> bytes:
@@ -87,10 +86,8 @@ def _matches(scores: Floats, file: ModelFile) -> bool:
 def _refusal(problem: str, card: Card) -> RefusedError:
     here = library_versions()
     changed = [f"{name}=={then}" for name, then in card.libraries.items() if here.get(name) != then]
-    advice = (
-        f"install {' '.join(changed)}, which saved it, or train it again" if changed else "train it again"
-    )
-    return RefusedError(f"the model {problem}, so it does not serve; {advice}")
+    reinstall = f"install {' '.join(changed)}, which saved it, or " if changed else ""
+    return RefusedError(f"the model {problem}, so it does not serve; {reinstall}train it again")
 
 
 def _score(model: Model, probes: dict[str, list[Any]]) -> Floats:

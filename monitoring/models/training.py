@@ -23,7 +23,7 @@ from monitoring.models.model import Model
 from monitoring.models.model_file import library_versions
 from monitoring.models.report.writing import write_report
 from monitoring.models.search import LAST_ROWS, recipes, search
-from monitoring.policy.labels import Target
+from monitoring.policy.target import Target
 from monitoring.stats.threads import THREADS
 
 _CHANCE = 2.5
@@ -72,7 +72,7 @@ def train(
         libraries=library_versions(),
     )
     model = Model(card, encoding, estimator, calibration)
-    fitted_on = history.examples() if recipe.settings.get("builds_on_older_rows") else examples
+    fitted_on = history.examples() if recipe.builds_on_older_rows else examples
     report = write_report(model, recipe, found, folds, past, now)
     return Candidate(model, report, as_moment(fitted_on.times[0]), as_moment(end), len(fitted_on))
 
@@ -82,9 +82,8 @@ def _steadied(validation: Examples, folds: Sequence[Fold]) -> Floats:
 
     The last fit learns from both, so a calibration that corrected for the difference would count it twice.
     """
-    trained = np.average(
-        [fold.training.shares for fold in folds], axis=0, weights=[len(f.validation) for f in folds]
-    )
+    sizes = [len(fold.validation) for fold in folds]
+    trained = np.average([fold.training.shares for fold in folds], axis=0, weights=sizes)
     gap = np.log(trained / validation.shares)
     noise = 1 / np.maximum(validation.counts, 1) + 1 / np.maximum(folds[0].training.counts, 1)
     by_chance = np.minimum(1, _CHANCE**2 * noise / np.maximum(gap**2, 1e-12))

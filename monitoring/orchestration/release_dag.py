@@ -9,9 +9,9 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Param, TriggerRule, get_current_context, task
 from sqlalchemy import Connection
 
-from monitoring.domain.errors import RefusedError
+from monitoring.domain.errors import RefusedError, SpiaError
 from monitoring.domain.gates import Outcome
-from monitoring.domain.releases import Release, Stage
+from monitoring.domain.releases import Release, Route, Stage
 from monitoring.orchestration.common import (
     actor,
     base_url,
@@ -66,16 +66,15 @@ def pending(connection: Connection) -> Iterator[Job]:
     for release in releases.open_releases(connection):
         yield Job("spia_release", release.monitor, f"release-{release.id}", {"release": release.id})
     for route in releases.list_routes(connection):
-        for release in releases.list_releases(connection, route.monitor) if route.confirm_by else ():
-            if (
-                release.promoted_at
-                and release.stage is Stage.ROLLED_BACK
-                and release.since == route.changed_at
-            ):
-                yield Job(
-                    "spia_rollback", route.monitor, f"routing-{route.revision}", {"release": release.id}
-                )
-                break
+        if route.confirm_by and (undone := _promotion_undone_by(connection, route)):
+            yield Job("spia_rollback", route.monitor, f"routing-{route.revision}", {"release": undone.id})
+
+
+def _promotion_undone_by(connection: Connection, route: Route) -> Release | None:
+    for release in releases.list_releases(connection, route.monitor):
+        if release.promoted_at and (release.stage, release.since) == (Stage.ROLLED_BACK, route.changed_at):
+            return release
+    return None
 
 
 def _release_dag() -> DAG:
@@ -148,27 +147,37 @@ def _start() -> int:
 def _gate(name: str) -> bool:
     release = _release()
     while release.stage in _GATES[name] and stages.is_due(release, now := datetime.now(UTC)):
-        from monitoring.workflows.releases.advancing import advance_release
-
-        monitor, was = run_monitor(), release.stage
-        with monitor_log(monitor) as log:
-            release = advance_release(database(), monitor, log, release.id, now)
-        _deliver()
+        was, release = release.stage, _look_at(release, now)
         if (was, release.stage) != (Stage.PLANNING, Stage.SHADOW):
             break
     _LOG.info("%s: %s", stages.stage_name(release), release.reason)
     return release.stage not in _GATES[name]
 
 
+def _look_at(release: Release, now: datetime) -> Release:
+    from monitoring.workflows.releases.advancing import advance_release
+    from monitoring.workflows.releases.deciding import enforce_deadline
+
+    try:
+        monitor = run_monitor()
+        with monitor_log(monitor) as log:
+            release = advance_release(database(), monitor, log, release.id, now)
+        _deliver()
+    except SpiaError as error:
+        # Were the task to fail, a file that is broken for a minute would leave a canary unwatched for good.
+        _LOG.warning("The gate cannot be read for now: %s", error)
+        return enforce_deadline(database(), release.id, now)
+    return release
+
+
 def _describe() -> tuple[str, str]:
     release = _release()
-    shares = ", ".join(f"{100 * step.share:g}%" for step in release.plan.steps)
+    shares = ", ".join(step.percent for step in release.plan.steps)
     then = f"It would serve {shares} of the traffic in turn." if shares else "It would skip the canary."
     lines = [f"It {release.reason}.", then, *release.plan.notes]
     subject = f"{release.monitor}: release {release.challenger} in place of {release.champion}?"
-    return subject, "\n\n".join(
-        [*map(quoted, lines), f"[See the evidence]({base_url()}/spia/releases/{release.id})"]
-    )
+    link = f"[See the evidence]({base_url()}/spia/releases/{release.id})"
+    return subject, "\n\n".join([*map(quoted, lines), link])
 
 
 def _is_answered() -> bool:
@@ -195,14 +204,8 @@ def _roll_back() -> None:
 
     context = get_current_context()
     params = context["params"]
-    route = roll_back(
-        database(),
-        params["monitor"],
-        actor(),
-        params["note"] or "",
-        params["version"],
-        request=context["run_id"],
-    )
+    monitor, note, version = params["monitor"], params["note"] or "", params["version"]
+    route = roll_back(database(), monitor, actor(), note, version, request=context["run_id"])
     _LOG.info("%s serves all requests.", route.champion)
 
 

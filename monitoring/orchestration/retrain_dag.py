@@ -108,9 +108,8 @@ def _train() -> None:
     from monitoring.workflows.retraining import answer_request
 
     monitor, params = run_monitor(), get_current_context()["params"]
-    since, until = (
-        params[end] and monitor.utc(datetime.fromisoformat(params[end])) for end in ("since", "until")
-    )
+    given = params["since"], params["until"]
+    since, until = (text and monitor.utc(datetime.fromisoformat(text)) for text in given)
     with monitor_log(monitor) as log:
         answer_request(database(), monitor, log, _retraining(), since, until)
 

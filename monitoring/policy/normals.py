@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from monitoring.domain.findings import Finding, Severity, Signal
-from monitoring.domain.incidents import Trouble
+from monitoring.domain.incidents import Incident, Trouble, Verdict
 from monitoring.domain.normals import Accepted, NewNormal
 from monitoring.domain.results import WindowResult
 from monitoring.domain.settings.monitor import Monitor
@@ -38,6 +38,16 @@ def accepted_by_verdict(findings: Sequence[Finding]) -> tuple[Accepted, ...]:
         elif finding.signal is not Signal.RELEASE:
             accepted.append(Accepted.model_validate(finding, from_attributes=True))
     return tuple(dict.fromkeys(accepted))
+
+
+def accepted_by_promotion(incident: Incident | None) -> tuple[Accepted, ...]:
+    """A version that answers a concept shift has learnt the inputs that came with it.
+
+    Were their drift to go on alarming, the open incident would keep the new reference from being learned.
+    """
+    findings = incident.findings if incident and incident.verdict is Verdict.CONCEPT_SHIFT else ()
+    drift = [finding for finding in findings if trouble_of(finding) is Trouble.DRIFT]
+    return tuple(dict.fromkeys([*NEW_VERSION, *accepted_by_verdict(drift)]))
 
 
 def hold_back(result: WindowResult, normals: Sequence[NewNormal]) -> WindowResult:

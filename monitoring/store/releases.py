@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from monitoring.domain.errors import InputError
 from monitoring.domain.releases import Release, Route, Stage
 from monitoring.store import monitors
-from monitoring.store.tables.incidents import audit, outbox
+from monitoring.store.tables.incidents import audit
 from monitoring.store.tables.releases import releases, routes
 
 
@@ -65,10 +65,6 @@ def was_requested(connection: Connection, monitor: str, request: str) -> bool:
     """Whether the rollback that `request` names has happened."""
     done = exists().where(audit.c.monitor == monitor, audit.c.evidence["request"].astext == request)
     return bool(connection.scalar(select(done)))
-
-
-def was_queued(connection: Connection, monitor: str, key: str) -> bool:
-    return bool(connection.scalar(select(exists().where(outbox.c.monitor == monitor, outbox.c.key == key))))
 
 
 def find_route(connection: Connection, monitor: str) -> Route | None:

@@ -36,15 +36,10 @@ def finish_retraining(
     now: datetime,
     version: str | None = None,
     reason: str | None = None,
-) -> Retraining | None:
+) -> None:
     """End the monitor's open request, if it has one."""
-    statement = (
-        update(retrainings)
-        .where(retrainings.c.monitor == monitor, _IS_OPEN)
-        .values(state=state, finished_at=now, version=version, reason=reason)
-    )
-    row = connection.execute(statement.returning(retrainings)).mappings().first()
-    return Retraining.model_validate(dict(row)) if row else None
+    still_open = update(retrainings).where(retrainings.c.monitor == monitor, _IS_OPEN)
+    connection.execute(still_open.values(state=state, finished_at=now, version=version, reason=reason))
 
 
 def list_retrainings(connection: Connection, monitor: str, limit: int = 20) -> list[Retraining]:

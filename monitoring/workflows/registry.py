@@ -9,10 +9,11 @@ from sqlalchemy import Connection, Engine
 
 from monitoring.domain.errors import InputError, RefusedError
 from monitoring.domain.messages import Message
+from monitoring.domain.notes import checked_note
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.versions import Lineage, Origin, RetrainingState, Version
 from monitoring.domain.windows import Span
-from monitoring.store import audit, outbox, registry, retrainings
+from monitoring.store import audit, outbox, registry, releases, retrainings
 from monitoring.workflows.releases.starting import offer_candidate
 
 if TYPE_CHECKING:
@@ -27,15 +28,15 @@ _NAME = re.compile(r"\w[\w.:+@-]{0,99}")
 def register(connection: Connection, monitor: Monitor, version: Version, file: bytes | None) -> None:
     """Store a candidate, let it answer the open retraining, and offer it for release."""
     name, actor = version.version, version.created_by
+    # Before any row is written: a verdict or a run holds this lock while it waits for those rows.
+    releases.lock(connection, monitor.name)
     if not registry.add_version(connection, version, file):
-        raise RefusedError(
-            f"{monitor.name} already has a version {name!r}, which never changes; use a new name"
-        )
+        taken = f"{monitor.name} already has a version {name!r}"
+        raise RefusedError(f"{taken}, which never changes; use a new name")
     evidence = {"origin": version.origin, "note": version.note, **version.lineage.to_dict()}
     audit.record(connection, monitor.name, actor, "registered", f"version {name}", evidence)
-    retrainings.finish_retraining(
-        connection, monitor.name, RetrainingState.REGISTERED, version.created_at, name
-    )
+    state = RetrainingState.REGISTERED
+    retrainings.finish_retraining(connection, monitor.name, state, version.created_at, name)
     if version.report:
         message = Message(
             key=f"version-{name}",
@@ -104,9 +105,8 @@ def add_external(
     """Register a version that is served elsewhere, and logs its scores under this name."""
     if not monitor.columns.model_version:
         raise InputError("an external version is known by its rows in the log; set columns.model_version")
-    return _add(
-        engine, monitor, _describe(monitor, version, Origin.EXTERNAL, actor, trained_until, note), None
-    )
+    described = _describe(monitor, version, Origin.EXTERNAL, actor, trained_until, note)
+    return _add(engine, monitor, described, None)
 
 
 def _describe(
@@ -123,7 +123,7 @@ def _describe(
         origin=origin,
         created_at=datetime.now(UTC),
         created_by=actor,
-        note=note or None,
+        note=checked_note(note) if note else None,
         lineage=Lineage(end=trained_until),
     )
 

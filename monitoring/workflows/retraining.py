@@ -7,15 +7,17 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, Engine
 
 from monitoring.domain.errors import InputError, RefusedError
+from monitoring.domain.incidents import Trouble
 from monitoring.domain.progress import Progress, silent
 from monitoring.domain.rows import as_time
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.versions import Cause, Lineage, Origin, Retraining, RetrainingState, Version
+from monitoring.domain.windows import Span
 from monitoring.models.model_file import dump_model
 from monitoring.models.training import train
 from monitoring.sources.log import Log
 from monitoring.stats.threads import single_threaded_blas
-from monitoring.store import incidents, registry, retrainings
+from monitoring.store import incidents, registry, releases, retrainings
 from monitoring.store.locks import exclusively
 from monitoring.workflows.registry import OWN_PREFIX, register
 from monitoring.workflows.retraining_requests import give_up, request_retraining
@@ -39,6 +41,7 @@ def retrain(
         began = datetime.now(UTC)
         trained = _train(engine, monitor, log, actor, since, until, progress)
         with engine.begin() as connection:
+            releases.lock(connection, monitor.name)
             request_retraining(connection, monitor.name, Cause.MANUAL, trained.version.version, actor, began)
             register(connection, monitor, trained.version, trained.file)
         return trained.version
@@ -85,20 +88,16 @@ def _train(
     now, began = datetime.now(UTC), time.monotonic()
     with engine.connect() as connection:
         _require_sound_data(connection, monitor.name, until)
-        faults = [
-            *incidents.quarantined(connection, monitor.name),
-            *map(monitor.span, monitor.reference.exclude),
-        ]
-        own = sum(
-            known.origin is Origin.TRAINED for known in registry.list_versions(connection, monitor.name)
-        )
+        faults = _faulty_periods(connection, monitor)
+        known = registry.list_versions(connection, monitor.name)
+    number = 1 + sum(version.origin is Origin.TRAINED for version in known)
     read = read_training_rows(monitor, log, since, until, faults, now)
     with single_threaded_blas():
         candidate = train(read.rows, monitor, read.target, now, progress)
     file = dump_model(candidate.model, read.rows.features)
     version = Version(
         monitor=monitor.name,
-        version=f"{OWN_PREFIX}{own + 1}",
+        version=f"{OWN_PREFIX}{number}",
         origin=Origin.TRAINED,
         created_at=datetime.now(UTC),
         created_by=actor,
@@ -115,6 +114,17 @@ def _train(
         report=candidate.report.model_copy(update={"notes": read.notes + candidate.report.notes}),
     )
     return _Trained(version, file)
+
+
+def _faulty_periods(connection: Connection, monitor: Monitor) -> list[Span]:
+    """A data fault that healed before anyone gave a verdict counts too, until a verdict says otherwise."""
+    unjudged = [
+        Span(incident.troubles[Trouble.DATA_FAULT], incident.last_alarm_at)
+        for incident in incidents.list_incidents(connection, monitor.name)
+        if incident.is_data_fault and not incident.verdict
+    ]
+    excluded = map(monitor.span, monitor.reference.exclude)
+    return [*incidents.quarantined(connection, monitor.name), *unjudged, *excluded]
 
 
 def _require_sound_data(connection: Connection, monitor: str, until: datetime | None) -> None:

@@ -8,7 +8,7 @@ from monitoring.domain.incidents import Incident
 from monitoring.domain.messages import Message
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.versions import Cause, Retraining, RetrainingState
-from monitoring.policy.retraining import due_cause
+from monitoring.policy.retraining import has_cooled_down, period_is_over
 from monitoring.store import audit, outbox, retrainings
 
 
@@ -25,18 +25,20 @@ def request_retraining(
 
 def request_if_due(connection: Connection, monitor: Monitor, now: datetime, loss: Incident | None) -> bool:
     """Ask for what the `retrain` section calls for. `loss` is an incident that labels have confirmed."""
-    if not monitor.retrain:
+    if not (settings := monitor.retrain):
         return False
     last = next(iter(retrainings.list_retrainings(connection, monitor.name, limit=1)), None)
+    if not has_cooled_down(settings, last, now):
+        return False
+
+    def request(cause: Cause, key: str) -> bool:
+        return request_retraining(connection, monitor.name, cause, key, audit.SPIA, now) is not None
+
+    if loss and settings.on_loss and request(Cause.LOSS, loss.subject):
+        return True
     trained = retrainings.last_trained(connection, monitor.name) or now
-    if loss and due_cause(monitor.retrain, True, trained, last, now) is Cause.LOSS:
-        key = f"incident {loss.id}"
-        if request_retraining(connection, monitor.name, Cause.LOSS, key, audit.SPIA, now):
-            return True
-    if due_cause(monitor.retrain, False, trained, last, now):
-        key = f"period from {trained.astimezone(UTC).isoformat()}"
-        return bool(request_retraining(connection, monitor.name, Cause.PERIOD, key, audit.SPIA, now))
-    return False
+    period = f"period from {trained.astimezone(UTC).isoformat()}"
+    return period_is_over(settings, trained, now) and request(Cause.PERIOD, period)
 
 
 def give_up(connection: Connection, request: Retraining, state: RetrainingState, reason: str) -> None:

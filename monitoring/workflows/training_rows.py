@@ -15,7 +15,8 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.settings.retrain import RetrainSettings
 from monitoring.domain.windows import Span
 from monitoring.models.examples import FEWEST_OF_A_CLASS
-from monitoring.policy.labels import Labelled, Target, infer_target, usable
+from monitoring.policy.labels import Labelled, usable
+from monitoring.policy.target import Target, infer_target
 from monitoring.sources.log import Log
 
 MOST_CLASSES = 50
@@ -44,7 +45,7 @@ def read_training_rows(
     if not monitor.columns.label:
         raise InputError(f"{monitor.name} has no labels to train on; set columns.label")
     if since and until:
-        Span(since, until)
+        Span(since, until)  # Refuses a period that ends before it starts.
     settings = monitor.retrain or RetrainSettings()
     mature = now - monitor.labels.matures_after if monitor.labels.matures_after else now
     span, notes = _period(log, settings, since, min(until or mature, mature))
@@ -60,7 +61,8 @@ def read_training_rows(
 
     target = infer_target(rows, monitor)
     labelled = usable(rows, monitor, target, now)
-    _require_labels(labelled, target, settings, f"{span}{', less the known faults,' if quarantined else ''}")
+    where = f"{span}, less the known faults," if quarantined else str(span)
+    _require_labels(labelled, target, settings, where)
     notes += [f"{note}." for note in labelled.notes]
     return TrainingRows(rows, target, times[healthy][labelled.positions], quarantined, tuple(notes))
 

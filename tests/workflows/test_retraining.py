@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ from monitoring.domain.incidents import Verdict
 from monitoring.domain.versions import Cause, RetrainingState
 from monitoring.sources.log import open_log
 from monitoring.sources.monitor_files import load_monitor
-from monitoring.store import registry, releases, retrainings
+from monitoring.store import monitors, registry, releases, retrainings
 from monitoring.workflows.registry import add_external
 from monitoring.workflows.retraining import answer_request, retrain
 from monitoring.workflows.retraining_requests import give_up, request_if_due, request_retraining
@@ -23,7 +24,7 @@ from tests.support.models import LINEAR, NOW, monitor_with, small_log, write_mon
 from tests.support.postgres import execute
 from tests.support.spine import Shop, in_cents, shop_log
 
-LOSS = SimpleNamespace(id=7)
+LOSS = SimpleNamespace(subject="incident 7")
 DAY = timedelta(days=1)
 
 
@@ -111,6 +112,33 @@ def test_an_open_data_fault_refuses_and_its_windows_stay_out_afterwards(engine, 
 
     assert 400 <= lineage.quarantined <= 1_200
     assert lineage.rows + lineage.held_back + lineage.quarantined == 36 * 200
+
+
+def test_a_data_fault_that_healed_without_a_verdict_stays_out_until_one_clears_it(engine, tmp_path):
+    shop = Shop(engine, tmp_path, in_cents(shop_log(), 1, 2), columns={"label": "fraud"}, retrain=LINEAR)
+    shop.run_each(0, 11)
+    (incident,) = shop.incidents()
+
+    assert 400 <= retrained(engine, shop.monitor).lineage.quarantined <= 1_200
+    give_verdict(engine, incident.id, Verdict.FALSE_ALARM, "ada")
+    assert retrained(engine, shop.monitor).lineage.quarantined == 0
+
+
+def test_a_registration_and_a_verdict_at_one_moment_do_not_deadlock(engine, database_url):
+    monitor = monitor_with(columns={"model_version": "version"})
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    with engine.begin() as connection:
+        monitors.register(connection, monitor, NOW)
+    ask(engine)
+
+    with ThreadPoolExecutor() as pool, engine.begin() as verdict:
+        monitors.lock(verdict, "shop")
+        adding = pool.submit(add_external, engine, monitor, "v1", "ada")
+        while not (adding.done() or execute(database_url, waiting)):
+            time.sleep(0.01)
+        assert request_retraining(verdict, "shop", Cause.VERDICT, "incident 8", "ada") is None
+
+    assert adding.result().version == stored(engine, retrainings.list_retrainings)[0].version
 
 
 def test_periods_that_the_reference_excludes_are_not_trained_on(engine, tmp_path):

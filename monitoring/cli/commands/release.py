@@ -59,9 +59,8 @@ def advance(monitor: MonitorArgument, as_json: Json = False) -> None:
         if release and release.stage is Stage.PLANNING:
             release = advance_release(engine, loaded, log, release.id, datetime.now(UTC))
         if release:
-            _report(
-                engine, advance_release(engine, loaded, log, release.id, datetime.now(UTC)), as_json, loaded
-            )
+            release = advance_release(engine, loaded, log, release.id, datetime.now(UTC))
+            _report(engine, release, as_json, loaded)
             return
         confirmed = confirm_routing(engine, loaded, log, datetime.now(UTC))
     _deliver(engine, loaded)

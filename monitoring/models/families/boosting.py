@@ -41,9 +41,8 @@ class Booster:
 
     def splits_on(self, column: int) -> list[tuple[float, float]]:
         """The value and the gain of every split on one numeric feature."""
-        splits = re.findall(
-            rf"\[f{column}<(\S+)\].*gain=([^,]+)", "".join(self.trees.get_dump(with_stats=True))
-        )
+        dump = "".join(self.trees.get_dump(with_stats=True))
+        splits = re.findall(rf"\[f{column}<(\S+)\].*gain=([^,]+)", dump)
         return [(float(value), float(gain)) for value, gain in splits]
 
 
@@ -65,8 +64,12 @@ class Boosting(Recipe):
     """Trees from before a change, to build on."""
 
     @property
+    def builds_on_older_rows(self) -> bool:
+        return self.elder is not None
+
+    @property
     def settings(self) -> dict[str, float]:
-        return super().settings | {"builds_on_older_rows": float(self.elder is not None)}
+        return super().settings | {"builds_on_older_rows": float(self.builds_on_older_rows)}
 
     @property
     def size(self) -> float:
@@ -87,13 +90,12 @@ class Boosting(Recipe):
 
     def _fit(self, examples: Examples, watched: Examples | None, threads: int) -> Booster:
         training = _quantized(examples, threads)
+        later = _quantized(watched.thinned(_WATCHED_ROWS), threads, training) if watched else None
         trees = xgb.train(
             self._parameters(examples) | {"nthread": threads},
             training,
             self.trees,
-            evals=[(_quantized(watched.thinned(_WATCHED_ROWS), threads, training), "later")]
-            if watched
-            else (),
+            evals=() if later is None else [(later, "later")],
             callbacks=[xgb.callback.EarlyStopping(rounds=_PATIENCE, save_best=True)] if watched else None,
             xgb_model=self.elder.trees if self.elder else None,
             verbose_eval=False,
@@ -102,10 +104,9 @@ class Boosting(Recipe):
 
     def _parameters(self, examples: Examples) -> dict[str, Any]:
         objectives = {0: {"objective": "reg:squarederror"}, 2: {"objective": "binary:logistic"}}
+        multiclass = {"objective": "multi:softprob", "num_class": examples.classes}
         return {
-            **objectives.get(
-                examples.classes, {"objective": "multi:softprob", "num_class": examples.classes}
-            ),
+            **objectives.get(examples.classes, multiclass),
             "tree_method": "hist",
             "eta": self.rate,
             "max_depth": self.depth,

@@ -71,9 +71,8 @@ class Bagging(Recipe):
     def _fit(self, examples: Examples, watched: Examples | None, threads: int) -> Forest:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        level_means = {
-            str(i): _level_means(examples, i) for i, levels in enumerate(examples.levels) if levels
-        }
+        categorical = [column for column, levels in enumerate(examples.levels) if levels]
+        level_means = {str(column): _level_means(examples, column) for column in categorical}
         examples = examples.thinned(4 * _MOST_ROWS_A_TREE)
         forest = (RandomForestClassifier if examples.classes else RandomForestRegressor)(
             self.trees,
@@ -102,9 +101,8 @@ def _level_means(examples: Examples, column: int) -> Floats:
     codes = np.nan_to_num(examples.matrix[:, column], nan=size - 1).astype(np.int64)
     weights = examples.weights / examples.weights.mean()
     prior = _PRIOR_ROWS * np.average(outcome, weights=weights)
-    return (np.bincount(codes, weights * outcome, size) + prior) / (
-        np.bincount(codes, weights, size) + _PRIOR_ROWS
-    )
+    outcomes, rows = np.bincount(codes, weights * outcome, size), np.bincount(codes, weights, size)
+    return (outcomes + prior) / (rows + _PRIOR_ROWS)
 
 
 def _with_means(matrix: Array, level_means: dict[str, Floats]) -> Array:

@@ -47,10 +47,8 @@ class Design:
 
     def flags(self, matrix: Array) -> Ints:
         """The term that each row has for each categorical feature."""
-        codes = matrix[:, self.levels > 0]
-        return self.first_terms[:-1] + np.where(np.isnan(codes), self.levels[self.levels > 0], codes).astype(
-            int
-        )
+        codes, null_codes = matrix[:, self.levels > 0], self.levels[self.levels > 0]
+        return self.first_terms[:-1] + np.where(np.isnan(codes), null_codes, codes).astype(int)
 
     def terms(self, matrix: Array) -> Any:
         from scipy.sparse import csr_matrix, hstack
@@ -113,9 +111,8 @@ class Logistic(Penalised):
 
         design = Design.learn(examples)
         # liblinear penalises the intercept too, unless that term is made large.
-        solver = (
-            {"solver": "liblinear", "l1_ratio": 1, "intercept_scaling": 10, "tol": 1e-3} if self.l1 else {}
-        )
+        lasso = {"solver": "liblinear", "l1_ratio": 1, "intercept_scaling": 10, "tol": 1e-3}
+        solver = lasso if self.l1 else {}
         fitted = LogisticRegression(C=self.c, max_iter=1_000, random_state=SEED, **solver)
         fitted.fit(design.terms(examples.matrix), examples.truth, examples.weights)
         if examples.classes == 2:
@@ -137,9 +134,8 @@ class Ridge(Penalised):
         from sklearn import linear_model
 
         design = Design.learn(examples)
-        fitted = linear_model.Ridge(1 / self.c).fit(
-            design.terms(examples.matrix), examples.truth, examples.weights
-        )
+        fitted = linear_model.Ridge(1 / self.c)
+        fitted.fit(design.terms(examples.matrix), examples.truth, examples.weights)
         return Linear(design, fitted.coef_[:, None], np.array([fitted.intercept_]), 0)
 
 

@@ -35,6 +35,11 @@ class Recipe(ABC):
         return self._fit(balanced(examples, self.balance, self.smote), watched, threads)
 
     @property
+    def builds_on_older_rows(self) -> bool:
+        """Whether it starts from a fit on the rows before a change."""
+        return False
+
+    @property
     def settings(self) -> dict[str, float]:
         return {field.name: float(getattr(self, field.name) or 0) for field in fields(self) if field.repr}
 

@@ -39,11 +39,9 @@ def odds_ratios(model: Model) -> dict[str, float]:
     numeric = [name for name in encoding.names if name not in encoding.vocabularies]
     effects = dict(zip(numeric, weights, strict=False))
     effects |= {f"{n} is null": w for n, w in zip(numeric, weights[len(numeric) :], strict=False) if w}
-    for (name, levels), first in zip(
-        encoding.vocabularies.items(), estimator.design.first_terms, strict=False
-    ):
+    first_terms = estimator.design.first_terms[:-1]
+    for (name, levels), first in zip(encoding.vocabularies.items(), first_terms, strict=True):
         for code, level in enumerate(() if name in encoding.sensitive else levels[1:_LEVELS_SHOWN], start=1):
             effects[f"{name} = {level} (against {levels[0]})"] = weights[first + code] - weights[first]
-    return {
-        term: float(np.exp(effects[term])) for term in sorted(effects, key=lambda term: -abs(effects[term]))
-    }
+    strongest_first = sorted(effects, key=lambda term: -abs(effects[term]))
+    return {term: float(np.exp(effects[term])) for term in strongest_first}

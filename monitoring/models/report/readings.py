@@ -21,9 +21,9 @@ _NOTABLE = 0.03
 
 def read_families(winner: Family, families: Mapping[Family, FamilyResult]) -> str:
     def figure(result: FamilyResult) -> str:
-        return (
-            f"an RMSE of {result.rmse:.4g}" if result.auc_pr is None else f"an AUC-PR of {result.auc_pr:.3f}"
-        )
+        if result.auc_pr is None:
+            return f"an RMSE of {result.rmse:.4g}"
+        return f"an AUC-PR of {result.auc_pr:.3f}"
 
     others = [
         f"{_NAMES[family]} had {figure(result)}" + (" when it was stopped" if result.stopped_early else "")

@@ -37,15 +37,13 @@ def write_report(
     validation, winner, threshold = found.validation, found.winner, model.card.threshold
     scores = model.calibration(winner.outputs)
     figures = _figures(validation, scores, threshold)
+    winner_first = sorted(found.best.items(), key=lambda item: (item[1] is not winner, -item[1].merit))
     families = {
         family: _family(trial, recipe if trial is winner else trial.recipe.settled(trial.fitted), validation)
-        for family, trial in sorted(
-            found.best.items(), key=lambda item: (item[1] is not winner, -item[1].merit)
-        )
+        for family, trial in winner_first
     }
-    drivers = importances(
-        winner.fitted[-1], model.calibration, model.encoding.names, folds[-1].validation.thinned(_LATER_ROWS)
-    )
+    newest = folds[-1].validation.thinned(_LATER_ROWS)
+    drivers = importances(winner.fitted[-1], model.calibration, model.encoding.names, newest)
 
     training, later = folds[0].training.thinned(_REFIT_ROWS), validation.thinned(_LATER_ROWS)
     refitted = winner.recipe.settled([winner.recipe.fit(training, later)])
@@ -75,9 +73,7 @@ def write_report(
         capacity=capacity,
         readings=Readings(
             families=readings.read_families(recipe.family, families),
-            look_back=readings.read_look_backs(
-                past.trials, bool(recipe.settings.get("builds_on_older_rows"))
-            ),
+            look_back=readings.read_look_backs(past.trials, recipe.builds_on_older_rows),
             precision_recall=on_curve,
             reliability=on_reliability,
             importances=readings.read_importances(drivers),

@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from monitoring.domain.arrays import Floats
+from monitoring.domain.clock import spoken_duration
 from monitoring.domain.errors import InputError
 from monitoring.domain.gates import Arm, ArmTraffic, CanaryResult, Outcome
 from monitoring.domain.settings.base import parse_duration
 from monitoring.policy.gates.frames import in_challenger_arm, numbers, time_covered, with_columns
 from monitoring.policy.gates.harm import SLOW_SHARE, Harm
-from monitoring.policy.gates.waiting import growth_needed, outlook, roughly
+from monitoring.policy.gates.waiting import growth_needed, outlook
 
 FEWEST_REQUESTS = 200
+MEASURES = ("error", "latency_ms")
 
 
 @dataclass(frozen=True)
@@ -29,18 +31,15 @@ class Served:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
         error, latency = numbers(frame["error"]), numbers(frame["latency_ms"])
-        if not np.isin(error := error[~np.isnan(error)], (0, 1)).all():
+        failed = error[~np.isnan(error)]
+        if not np.isin(failed, (0, 1)).all():
             raise InputError("column 'error' must hold truth values, or 0 and 1")
-        return cls(len(frame), error, latency[~np.isnan(latency)])
+        return cls(len(frame), failed, latency[~np.isnan(latency)])
 
     def summary(self) -> ArmTraffic:
-        return ArmTraffic(
-            requests=self.requests,
-            error_rate=self.failed.mean() if self.failed.size else None,
-            p99_ms=np.quantile(self.latency_ms, 1 - SLOW_SHARE, method="higher")
-            if self.latency_ms.size
-            else None,
-        )
+        error_rate = self.failed.mean() if self.failed.size else None
+        p99 = np.quantile(self.latency_ms, 1 - SLOW_SHARE, method="higher") if self.latency_ms.size else None
+        return ArmTraffic(requests=self.requests, error_rate=error_rate, p99_ms=p99)
 
 
 def canary_gate(
@@ -50,7 +49,7 @@ def canary_gate(
     tolerance: float = 0.1,
     latency_slack_ms: float = 1.0,
     error_slack: float = 0.0,
-    measures: tuple[str, ...] = ("error", "latency_ms"),
+    measures: tuple[str, ...] = MEASURES,
     alpha: float = 0.05,
 ) -> CanaryResult:
     """Judge one step of a canary on its own traffic.
@@ -78,10 +77,10 @@ def canary_gate(
     """
     if not 0 <= tolerance <= 1:
         raise InputError(f"tolerance must be a share from 0 to 1, such as 0.1, but is {tolerance}")
-    if unknown := set(measures) - {"error", "latency_ms"}:
+    if unknown := set(measures).difference(MEASURES):
         raise InputError(f"measures may hold 'error' and 'latency_ms', but holds {unknown.pop()!r}")
     frame = with_columns(frame, "timestamp", "arm", *measures).dropna(subset="arm")
-    frame = frame.reindex(columns=["timestamp", "arm", "error", "latency_ms"])
+    frame = frame.reindex(columns=["timestamp", "arm", *MEASURES])
     tried = in_challenger_arm(frame["arm"])
     champion, challenger = Served.of(frame[~tried]), Served.of(frame[tried])
     arms = {Arm.CHAMPION: champion.summary(), Arm.CHALLENGER: challenger.summary()}
@@ -117,7 +116,7 @@ def _judge(
     if requests < FEWEST_REQUESTS:
         return Outcome.WAIT, outlook(FEWEST_REQUESTS / requests, requests, "requests", served)
     if served < duration:
-        return Outcome.WAIT, f"no harm so far; needs {roughly(duration - served)} more of traffic"
+        return Outcome.WAIT, f"no harm so far; needs {spoken_duration(duration - served)} more of traffic"
     return Outcome.PASS, "; ".join([f"no harm in {requests:,} requests", *(_figures(n, arms) for n in harms)])
 
 

@@ -59,9 +59,8 @@ class ClassComparison:
 
     def describe(self, position: int) -> str:
         weight = self.weight * (self.truth == position)
-        before, after = (
-            np.average(right, weights=weight) for right in (self.champion_right, self.challenger_right)
-        )
+        before = np.average(self.champion_right, weights=weight)
+        after = np.average(self.challenger_right, weights=weight)
         return f"class {self.names[position]} is right {after:.1%} of the time against {before:.1%}"
 
     def _worth(self) -> Floats:

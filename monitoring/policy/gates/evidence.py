@@ -56,7 +56,9 @@ def evidence_below(events: float, trials: float, rate: float) -> float:
 
 def lowest_rate(events: float, trials: float, alpha: float) -> float:
     """A lower confidence sequence for a rate."""
-    plausible = bisect_left(
-        _RATES, True, key=lambda rate: evidence_above(events, trials, rate) < enough(alpha)
-    )
-    return _RATES[plausible - 1] if plausible else 0.0
+
+    def is_plausible(rate: float) -> bool:
+        return evidence_above(events, trials, rate) < enough(alpha)
+
+    ruled_out = bisect_left(_RATES, True, key=is_plausible)
+    return _RATES[ruled_out - 1] if ruled_out else 0.0

@@ -45,9 +45,8 @@ class Harm:
         if not self.is_measured:
             return False
         rise = self.challenger_bad / self.challenger_requests - self.champion_bad / self.champion_requests
-        return rise > self.tolerated_rise and evidence_above(
-            *self._bad_split(self.tolerated_ratio)
-        ) >= enough(alpha)
+        evidence = evidence_above(*self._bad_split(self.tolerated_ratio))
+        return rise > self.tolerated_rise and evidence >= enough(alpha)
 
     def gross_is_ruled_out(self, alpha: float) -> bool:
         if evidence_below(*self._bad_split(_GROSS_RATIO)) >= enough(alpha):

@@ -135,9 +135,8 @@ def _compare_losses(frame: pd.DataFrame, weight: Floats, alpha: float) -> Shadow
         raise InputError("labels and predictions must be finite numbers; set the others to null")
     lead = Lead.of(weight * (losses[Arm.CHAMPION] - losses[Arm.CHALLENGER]))
     rmse = {arm: float(np.sqrt(np.average(loss, weights=weight))) for arm, loss in losses.items()}
-    figures = (
-        f"{len(frame):,} labelled rows: RMSE {rmse[Arm.CHALLENGER]:.4g} against {rmse[Arm.CHAMPION]:.4g}"
-    )
+    old, new = rmse[Arm.CHAMPION], rmse[Arm.CHALLENGER]
+    figures = f"{len(frame):,} labelled rows: RMSE {new:.4g} against {old:.4g}"
     if lead.evidence_better() >= enough(alpha / 2):
         outcome, reason = Outcome.PASS, f"better on {figures}"
     elif lead.evidence_worse() >= enough(alpha):

@@ -41,8 +41,8 @@ def behaviour_of(target: Target, champion: Answers, challenger: Answers) -> Beha
     """None if no row has the answers of both."""
     if not (both := champion.given & challenger.given).any():
         return None
-    pair = champion[both], challenger[both]
-    commonest = np.argsort([-(pair[1].decision == code).sum() for code in range(len(target.classes))])
+    champion, challenger = pair = champion[both], challenger[both]
+    commonest = np.argsort([-(challenger.decision == code).sum() for code in range(len(target.classes))])
     codes = [1] if target.task is Task.BINARY else commonest[:_MOST_CLASSES].tolist()
     scored = all(np.isfinite(answers.score).all() for answers in pair)
     old, new = (_marks(answers, codes, _cuts(target, answers) if scored else []) for answers in pair)
@@ -62,19 +62,20 @@ def departure(behaviour: Behaviour, champion: Answers, challenger: Answers, odds
         count, rows = _count(new, challenger)
         low, high = logit(betaincinv(new.count + 0.5, behaviour.rows - new.count + 0.5, [_ALPHA, 1 - _ALPHA]))
         drift = _drift(old, behaviour.rows, champion)
-        lowest, highest = (
-            expit(low + min(drift, 0) - np.log(odds)),
-            expit(high + max(drift, 0) + np.log(odds)),
-        )
+        lowest = expit(low + min(drift, 0) - np.log(odds))
+        highest = expit(high + max(drift, 0) + np.log(odds))
         if max(evidence_above(count, rows, highest), evidence_below(count, rows, lowest)) >= enough(_ALPHA):
-            what = (
-                f"scores above {new.score_above:.3g}"
-                if new.decision is None
-                else f"decides {behaviour.target['classes'][new.decision]}"
-            )
             live, shadow = count / rows, new.count / behaviour.rows
-            return f"it {what} on {live:.1%} of requests, against {shadow:.1%} in shadow"
+            return (
+                f"it {_described(new, behaviour)} on {live:.1%} of requests, against {shadow:.1%} in shadow"
+            )
     return None
+
+
+def _described(mark: Mark, behaviour: Behaviour) -> str:
+    if mark.decision is None:
+        return f"scores above {mark.score_above:.3g}"
+    return f"decides {behaviour.target['classes'][mark.decision]}"
 
 
 def _cuts(target: Target, answers: Answers) -> list[float]:

@@ -1,5 +1,7 @@
 """What people are told about a release."""
 
+from shlex import quote
+
 from monitoring.domain.findings import Severity
 from monitoring.domain.messages import Message
 from monitoring.domain.releases import Release, Stage
@@ -7,7 +9,10 @@ from monitoring.policy.releases.stages import stage_name
 
 
 def news_of(release: Release) -> Message | None:
-    """For the stage that it has just entered. The way through the steps is nobody's business at night."""
+    """For the stage that it has just entered. The way through the steps is nobody's business at night.
+
+    Its advice is safe to follow late: a bare `spia rollback` could by then undo an older promotion.
+    """
     name, champion = release.challenger, release.champion
     stays = f"{champion} keeps all the traffic." if champion else "Nothing has changed."
     match release.stage:
@@ -15,15 +20,11 @@ def news_of(release: Release) -> Message | None:
             title = f"{name} awaits approval"
             advice = f"Answer with `spia release approve {release.id}` or `spia release reject {release.id}`."
         case Stage.CANARY | Stage.AB_TEST if release.step == 0:
-            title, advice = (
-                f"{name} enters {stage_name(release)}",
-                f"`spia rollback {release.monitor}` stops it.",
-            )
+            title = f"{name} enters {stage_name(release)}"
+            advice = f"`spia release reject {release.id}` stops it."
         case Stage.PROMOTED if champion:
-            title, advice = (
-                f"{name} is the champion",
-                f"`spia rollback {release.monitor}` brings back {champion}.",
-            )
+            title = f"{name} is the champion"
+            advice = f"`spia rollback {release.monitor} --to {quote(champion)}` undoes it."
         case Stage.FAILED | Stage.TIMED_OUT:
             title, advice = f"{name} is not released", stays
         case Stage.ROLLED_BACK:

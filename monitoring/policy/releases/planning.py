@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
 
+from monitoring.domain.clock import spoken_duration
 from monitoring.domain.releases import Plan, Step
 from monitoring.domain.rows import Rows, as_time
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.settings.release import ReleaseRules, Strategy
-from monitoring.policy.gates.canary import FEWEST_REQUESTS
+from monitoring.policy.gates.canary import FEWEST_REQUESTS, MEASURES
 from monitoring.policy.gates.harm import GROSS_ERROR_RISE, SLOW_SHARE, Harm
-from monitoring.policy.gates.waiting import growth_needed, roughly
+from monitoring.policy.gates.waiting import growth_needed
 
 _MOST_STRETCH = 6  # A step that would take longer than this many times its length is left out.
-_ALPHA = 0.025
+_LONGEST_STEP = timedelta(days=365)
+_ALPHA = 0.025  # What the canary gate spends on each of its two measures.
 
 
 @dataclass(frozen=True)
@@ -27,34 +29,12 @@ class Traffic:
         if newest.timestamp is None or not len(newest):
             return cls(0.0, 0.0)
         elapsed = max((as_time(now) - newest.timestamp[0]).item(), shortest)
-        return cls(
-            len(newest) / elapsed.total_seconds(), 0.0 if newest.error is None else newest.error.mean()
-        )
+        error_rate = 0.0 if newest.error is None else newest.error.mean()
+        return cls(len(newest) / elapsed.total_seconds(), error_rate)
 
 
 def plan_release(monitor: Monitor, rules: ReleaseRules, traffic: Traffic) -> Plan:
-    """Steps grow until they can rule out gross harm, and those that never could in good time are left out."""
-    batch = monitor.window if monitor.batch else None
-    length = batch or rules.step
-    shares = rules.steps if rules.strategy is Strategy.CANARY else ()
-    steps, notes = [], []
-    for share in shares:
-        needed = requests_needed(monitor, share, traffic.error_rate)
-        takes = (
-            timedelta(seconds=round(needed / (share * traffic.per_second))) if traffic.per_second else length
-        )
-        if takes > _MOST_STRETCH * length and share != shares[-1]:
-            notes.append(f"the {100 * share:g}% step is left out: it would take {roughly(takes)}")
-            continue
-        if takes > length:
-            notes.append(f"the {100 * share:g}% step needs about {roughly(takes)} at this traffic")
-        steps.append(Step(share=share, expected=min(max(takes, length), timedelta(days=365))))
-    if shares and not traffic.per_second:
-        notes.append("the log has no recent traffic to plan by, so the steps stand as configured")
-    if shares and (
-        unlogged := [role for role in ("error", "latency_ms") if role not in measures_of(monitor)]
-    ):
-        notes.append(f"the canary cannot see {' or '.join(f'columns.{role}' for role in unlogged)}")
+    steps, notes = _canary_steps(monitor, rules, traffic) if rules.strategy is Strategy.CANARY else ([], [])
     if lack := lacking(monitor, rules):
         notes.append(lack)
     costs = monitor.labels.costs
@@ -62,13 +42,13 @@ def plan_release(monitor: Monitor, rules: ReleaseRules, traffic: Traffic) -> Pla
         costs=(costs.false_positive, costs.false_negative) if costs else None,
         steps=tuple(steps),
         label_delay=monitor.labels.matures_after or timedelta(0),
-        batch=batch,
+        batch=monitor.window if monitor.batch else None,
         notes=tuple(notes),
     )
 
 
 def measures_of(monitor: Monitor) -> tuple[str, ...]:
-    return tuple(role for role in ("error", "latency_ms") if role in monitor.columns.roles)
+    return tuple(role for role in MEASURES if role in monitor.columns.roles)
 
 
 def lacking(monitor: Monitor, rules: ReleaseRules) -> str | None:
@@ -81,13 +61,34 @@ def lacking(monitor: Monitor, rules: ReleaseRules) -> str | None:
     return None
 
 
-def requests_needed(monitor: Monitor, share: float, error_rate: float) -> float:
-    """About how many requests a challenger that is as good as the champion takes to pass a step."""
+def _canary_steps(monitor: Monitor, rules: ReleaseRules, traffic: Traffic) -> tuple[list[Step], list[str]]:
+    """Steps grow until they can rule out gross harm, and those that never could in good time are left out."""
+    length = monitor.window if monitor.batch else rules.step
+    steps, notes = [], []
+    for share in rules.steps:
+        takes = _time_to_pass(monitor, share, traffic) if traffic.per_second else length
+        step = Step(share=share, expected=min(max(takes, length), _LONGEST_STEP))
+        if takes > _MOST_STRETCH * length and share != rules.steps[-1]:
+            notes.append(f"the {step.percent} step is left out: it would take {spoken_duration(takes)}")
+            continue
+        if takes > length:
+            notes.append(f"the {step.percent} step needs about {spoken_duration(takes)} at this traffic")
+        steps.append(step)
+    if not traffic.per_second:
+        notes.append("the log has no recent traffic to plan by, so the steps stand as configured")
+    if unlogged := [f"columns.{role}" for role in MEASURES if role not in monitor.columns.roles]:
+        notes.append(f"the canary cannot see {' or '.join(unlogged)}")
+    return steps, notes
+
+
+def _time_to_pass(monitor: Monitor, share: float, traffic: Traffic) -> timedelta:
+    """About how long a challenger that is as good as the champion takes to pass a step."""
     others = FEWEST_REQUESTS * (1 - share) / share
     possible = {
-        "error": Harm(error_rate * others, others, 0, FEWEST_REQUESTS, gross_rise=GROSS_ERROR_RISE),
+        "error": Harm(traffic.error_rate * others, others, 0, FEWEST_REQUESTS, gross_rise=GROSS_ERROR_RISE),
         "latency_ms": Harm(SLOW_SHARE * others, others, 0, FEWEST_REQUESTS),
     }
     harms = [possible[role] for role in measures_of(monitor)]
     growth = growth_needed(lambda growth: all(harm.may_settle(growth, _ALPHA) for harm in harms))
-    return FEWEST_REQUESTS * (growth or 1)
+    requests = FEWEST_REQUESTS * (growth or 1)
+    return timedelta(seconds=round(requests / (share * traffic.per_second)))

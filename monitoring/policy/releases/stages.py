@@ -53,6 +53,11 @@ def looked_at(release: Release, result: GateResult, now: datetime) -> Release:
     return _moved(release, Stage.APPROVAL, f"passed shadow: {result.reason}", now, release.rules.deadline)
 
 
+def waiting(release: Release, reason: str, now: datetime) -> Release:
+    """After a look that did not get as far as the gate."""
+    return looked_at(release, GateResult(outcome=Outcome.WAIT, reason=reason), now)
+
+
 def checked_for_time(release: Release, now: datetime) -> Release:
     if release.deadline is None or now < release.deadline:
         return release
@@ -87,13 +92,18 @@ def is_due(release: Release, now: datetime) -> bool:
 
 def is_watched(release: Release, now: datetime) -> bool:
     """A batch model is watched through its first batch at least."""
-    watch = release.rules.watch and release.rules.watch + (release.plan.batch or timedelta(0))
-    return release.stage is Stage.PROMOTED and release.champion is not None and now < release.since + watch
+    if release.stage is not Stage.PROMOTED or release.champion is None:
+        return False
+    watch = release.rules.watch
+    if watch and release.plan.batch:
+        watch += release.plan.batch
+    return now < release.since + watch
 
 
 def stage_name(release: Release) -> str:
     if release.stage is Stage.CANARY:
-        return f"canary step {release.step + 1} of {len(release.plan.steps)} ({100 * release.share:g}%)"
+        steps = release.plan.steps
+        return f"canary step {release.step + 1} of {len(steps)} ({steps[release.step].percent})"
     return "the A/B test" if release.stage is Stage.AB_TEST else release.stage.replace("_", " ")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import Engine
 
 from monitoring.domain.errors import SpiaError
-from monitoring.domain.gates import GateResult, Outcome
+from monitoring.domain.gates import Outcome
 from monitoring.domain.releases import UNVERSIONED, Release, Route, Stage
 from monitoring.domain.rows import Rows, as_time
 from monitoring.domain.settings.monitor import Monitor
@@ -23,6 +23,7 @@ from monitoring.workflows.releases.replaying import Replay, judge_replay, replay
 from monitoring.workflows.releases.starting import follow_control_share
 from monitoring.workflows.releases.trials import judge_trial
 
+_ALPHA = 0.05
 _PLANNING_ROWS = 2_000
 _PLANNING_REACH = timedelta(days=7)
 
@@ -34,24 +35,27 @@ def advance_release(engine: Engine, monitor: Monitor, log: Log, release_id: int,
     try:
         after = _look(engine, monitor, log, release, now)
     except SpiaError as error:
-        unknown = GateResult(outcome=Outcome.WAIT, reason=f"could not measure: {error}")
-        after = stages.looked_at(release, unknown, now)
+        after = stages.waiting(release, f"could not measure: {error}", now)
     with locked_release(engine, release_id) as (connection, current):
         if (current.stage, current.step) != (release.stage, release.step) or not current.is_open:
             return current
         if after.champion != current.champion and after.champion:
-            known_by_log = Version(
-                monitor=monitor.name,
-                version=after.champion,
-                origin=Origin.EXTERNAL,
-                created_at=now,
-                created_by=audit.SPIA,
-                note="found serving in the log",
-            )
-            registry.add_version(connection, known_by_log)
+            registry.add_version(connection, _found_in_log(monitor.name, after.champion, now))
         record_change(connection, current, after)
         follow_control_share(connection, monitor, now)
         return after
+
+
+def _found_in_log(monitor: str, champion: str, now: datetime) -> Version:
+    """A champion that nobody has registered needs a version too, so that a rollback can name it."""
+    return Version(
+        monitor=monitor,
+        version=champion,
+        origin=Origin.EXTERNAL,
+        created_at=now,
+        created_by=audit.SPIA,
+        note="found serving in the log",
+    )
 
 
 def _look(engine: Engine, monitor: Monitor, log: Log, release: Release, now: datetime) -> Release:
@@ -74,7 +78,7 @@ def _plan(engine: Engine, monitor: Monitor, log: Log, release: Release, now: dat
     rows = served_rows(log, recent)
     if not (champion := _champion(rows[-_PLANNING_ROWS:], route)):
         reason = "needs a champion, but the log has no recent rows; `spia release promote` names a first one"
-        return stages.looked_at(release, GateResult(outcome=Outcome.WAIT, reason=reason), now)
+        return stages.waiting(release, reason, now)
     if champion == release.challenger:
         adopted = release.model_copy(update={"approved_by": release.started_by})
         return stages.promoted(adopted, "the log shows that it serves already", now)
@@ -101,10 +105,8 @@ def _shadow(engine: Engine, monitor: Monitor, log: Log, release: Release, now: d
     span = since(unseen_from(challenger), now)
     replayed = replay(engine, monitor, log, span, str(release.champion), release.challenger)
     if not (behaviour := behaviour_of(replayed.target, replayed.serving, replayed.other)):
-        return stages.looked_at(
-            release, GateResult(outcome=Outcome.WAIT, reason=_unpaired(replayed, release, span)), now
-        )
-    result = judge_replay(replayed, monitor, release, now, alpha=0.05)
+        return stages.waiting(release, _unpaired(replayed, release, span), now)
+    result = judge_replay(replayed, monitor, release, now, _ALPHA)
     if result.outcome is Outcome.PASS and (lack := lacking(monitor, release.rules)):
         result = result.model_copy(update={"outcome": Outcome.WAIT, "reason": f"{result.reason}, but {lack}"})
     return stages.looked_at(release.model_copy(update={"behaviour": behaviour}), result, now)

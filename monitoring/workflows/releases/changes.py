@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, Engine
 
 from monitoring.domain.messages import Message
+from monitoring.domain.notes import checked_note
 from monitoring.domain.releases import Release, Route, Stage
-from monitoring.policy.normals import NEW_VERSION
+from monitoring.policy.normals import accepted_by_promotion
 from monitoring.policy.releases.news import news_of
 from monitoring.policy.releases.routing import route_for
-from monitoring.store import audit, outbox, references, releases
+from monitoring.store import audit, incidents, outbox, references, releases
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def locked_release(engine: Engine, release_id: int) -> Iterator[tuple[Connection
 
 
 def subject_of(release: Release) -> str:
-    return f"release {release.id}"
+    return release.subject
 
 
 def record_change(
@@ -34,20 +35,20 @@ def record_change(
         return after
     record_entry(connection, after, actor, note)
     route = releases.find_route(connection, after.monitor)
-    publish_route(
-        connection, route, route_for(route, after, after.since), f"{subject_of(after)}: {after.stage}"
-    )
+    publish_route(connection, route, route_for(route, after, after.since), f"{after.subject}: {after.stage}")
     if after.stage is Stage.PROMOTED and after.champion:
-        references.accept(connection, after.monitor, subject_of(after), after.since, NEW_VERSION)
+        accepted = accepted_by_promotion(incidents.open_incident(connection, after.monitor))
+        references.accept(connection, after.monitor, after.subject, after.since, accepted)
     return after
 
 
 def record_entry(connection: Connection, release: Release, actor: str, note: str, **evidence: object) -> None:
     """Note the stage that a release has just entered, and tell whoever should know."""
     evidence |= release.model_dump(include={"challenger", "champion", "reason", "approved_by"})
-    evidence |= {"share": release.share, "note": note, "gate": release.looks[-1] if release.looks else None}
+    gate = release.looks[-1] if release.looks else None
+    evidence |= {"share": release.share, "note": checked_note(note), "gate": gate}
     action = f"entered {release.stage}" if release.is_open else release.stage
-    audit.record(connection, release.monitor, actor, action.replace("_", " "), subject_of(release), evidence)
+    audit.record(connection, release.monitor, actor, action.replace("_", " "), release.subject, evidence)
     if message := news_of(release):
         outbox.queue(connection, release.monitor, message)
 

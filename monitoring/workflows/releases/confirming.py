@@ -26,7 +26,8 @@ def confirm_routing(engine: Engine, monitor: Monitor, log: Log, now: datetime) -
         route = releases.find_route(connection, monitor.name)
     if not (route and route.confirm_by):
         return GateResult(outcome=Outcome.PASS, reason="no change awaits the log")
-    rows = served_rows(log, newest_part(log, since(route.changed_at, now), _SAMPLE))[-_SAMPLE:]
+    rows = served_rows(log, newest_part(log, since(route.changed_at, now), _SAMPLE))
+    rows = _reaching_a_version(rows)[-_SAMPLE:]
     if (late := np.asarray(rows.timestamp) >= as_time(route.confirm_by)).any():
         rows = rows[late]
     result = _judge(route, rows, overdue=now >= route.confirm_by)
@@ -39,17 +40,18 @@ def confirm_routing(engine: Engine, monitor: Monitor, log: Log, now: datetime) -
             outbox.queue(connection, monitor.name, _message(route, key, result))
         elif result.outcome is Outcome.PASS:
             releases.save_route(connection, route.model_copy(update={"confirm_by": None}))
-            audit.record(
-                connection,
-                monitor.name,
-                audit.SPIA,
-                "confirmed",
-                f"routing {route.revision}",
-                result.to_dict(),
-            )
-            if releases.was_queued(connection, monitor.name, f"{key}-{Outcome.FAIL}"):
+            subject = f"routing {route.revision}"
+            audit.record(connection, monitor.name, audit.SPIA, "confirmed", subject, result.to_dict())
+            if outbox.was_queued(connection, monitor.name, f"{key}-{Outcome.FAIL}"):
                 outbox.queue(connection, monitor.name, _message(route, key, result))
     return result
+
+
+def _reaching_a_version(rows: Rows) -> Rows:
+    """A request that failed before any version got it says nothing about the routing."""
+    if rows.error is None or rows.model_version is None:
+        return rows
+    return rows[~(rows.error & rows.model_version.is_null().to_numpy())]
 
 
 def _judge(route: Route, rows: Rows, overdue: bool) -> GateResult:

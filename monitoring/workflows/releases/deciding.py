@@ -27,9 +27,8 @@ def reject(engine: Engine, release_id: int, actor: str, note: str = "") -> Relea
         if release.stage is Stage.REJECTED:
             return release
         if not release.is_open:
-            advice = (
-                f"; `spia rollback {release.monitor}` undoes it" if release.stage is Stage.PROMOTED else ""
-            )
+            is_live = release.stage is Stage.PROMOTED
+            advice = f"; `spia rollback {release.monitor}` undoes it" if is_live else ""
             raise RefusedError(f"release {release.id} cannot be rejected: {stages.standing(release)}{advice}")
         reason = f"rejected by {actor} in {stages.stage_name(release)}"
         after = stages.ended(release, Stage.REJECTED, reason, datetime.now(UTC))

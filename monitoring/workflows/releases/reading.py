@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def since(start: datetime, end: datetime) -> Span:
 
 def chunks(log: Log, span: Span, *, shadow: bool = False) -> Iterator[Rows]:
     """The rows of a long span, a part at a time. There is always a first part."""
-    count = min(-(span.length // -_CHUNK), _MOST_CHUNKS)
+    count = min(ceil(span.length / _CHUNK), _MOST_CHUNKS)
     edges = [*(span.start + span.length / count * part for part in range(count)), span.end]
     return log.read_windows(list(map(Span, edges, edges[1:])), shadow=shadow)
 
@@ -80,12 +81,11 @@ def logged_answers(rows: Rows, target: Target) -> Answers:
 def traffic_frame(rows: Rows, champion: Bools, challenger: Bools) -> pd.DataFrame:
     """What the canary and A/B gates take. Rows of any other version have no arm."""
     unit = rows.id if rows.unit is None else rows.unit
+    arms = np.select([challenger, champion], [1, 0], -1)
     return pd.DataFrame(
         {
             "timestamp": rows.timestamp,
-            "arm": pd.Categorical.from_codes(
-                np.select([challenger, champion], [1, 0], -1), ["champion", "challenger"]
-            ),
+            "arm": pd.Categorical.from_codes(arms, ["champion", "challenger"]),
             "error": rows.error,
             "latency_ms": rows.latency_ms,
             "unit": None if unit is None else unit.to_pandas(),

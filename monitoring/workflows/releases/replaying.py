@@ -18,15 +18,15 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.versions import Version
 from monitoring.domain.windows import Span
 from monitoring.policy.gates.shadow import shadow_gate
-from monitoring.policy.labels import Target, infer_target, usable
+from monitoring.policy.labels import usable
 from monitoring.policy.releases.behaviour import Answers, target_of
-from monitoring.sources.features import as_features
+from monitoring.policy.target import Target, infer_target
 from monitoring.sources.log import Log
 from monitoring.store import incidents, registry
 from monitoring.workflows.releases.reading import chunks, logged_answers, logged_by, within, without_features
-from monitoring.workflows.scoring import load_model
+from monitoring.workflows.scoring import load_model, score_rows
 
-MOST_ROWS = 2_000_000
+_MOST_ROWS = 2_000_000
 _FEWEST_STAND_INS = 30
 
 
@@ -66,13 +66,11 @@ def replay(
         part, offset = part[~within(part, faults)], sum(map(len, parts))
         for version in versions:
             if version.card and (wanted := _to_score(part, version)).size:
-                scores = models[version.version].score(
-                    as_features(part[wanted].features, kinds=version.card.kinds)
-                )
+                scores = score_rows(models[version.version], part[wanted].features)
                 columns = {"at": wanted + offset, "prediction": scores.prediction, "score": scores.score}
                 scored[version.version].append(pa.table(columns))
         parts.append(without_features(part))
-        if offset + len(part) >= MOST_ROWS:
+        if offset + len(part) >= _MOST_ROWS:
             break
     rows = Rows.concat(parts)
     served = ~_is_shadow(rows)
@@ -94,9 +92,8 @@ def judge_replay(
     if target.task is not Task.REGRESSION:
         names = np.array([*target.classes, None], object)
         columns = {name: names[np.nan_to_num(codes, nan=-1).astype(int)] for name, codes in columns.items()}
-    frame = pd.DataFrame(
-        {**columns, "weight": labelled.weights, "timestamp": replayed.rows[labelled.positions].timestamp}
-    )
+    times = replayed.rows[labelled.positions].timestamp
+    frame = pd.DataFrame({**columns, "weight": labelled.weights, "timestamp": times})
     priced = release.plan.costs if target.task is Task.BINARY else None
     costs = dict(zip(target.classes, priced, strict=True)) if priced else None
     result = shadow_gate(frame, costs=costs, regression=target.task is Task.REGRESSION, alpha=alpha)

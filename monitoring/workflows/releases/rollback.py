@@ -10,7 +10,7 @@ from monitoring.domain.releases import Release, Route, Stage
 from monitoring.policy.releases import stages
 from monitoring.policy.releases.routing import with_champion
 from monitoring.store import audit, references, releases
-from monitoring.workflows.releases.changes import publish_route, record_entry, subject_of
+from monitoring.workflows.releases.changes import publish_route, record_entry
 
 
 def roll_back(
@@ -54,7 +54,7 @@ def roll_back_on(connection: Connection, monitor: str, now: datetime) -> bool:
     if not (route and look and look.result.outcome is Outcome.FAIL):
         return False
     reason = f"clearly worse after its promotion: {look.result.reason}"
-    _roll_back(connection, route, promotions[-1].champion, reason, now, audit.SPIA, "", None)
+    _roll_back(connection, route, promotions[-1].champion, reason, now)
     return True
 
 
@@ -64,15 +64,14 @@ def _roll_back(
     to: str | None,
     reason: str,
     now: datetime,
-    actor: str,
-    note: str,
-    request: str | None,
+    actor: str = audit.SPIA,
+    note: str = "",
+    request: str | None = None,
 ) -> Route:
     promotions = releases.promotions(connection, route.monitor)
     if to is None or (to == route.champion and not route.share):
-        raise RefusedError(
-            f"{route.champion} serves all of {route.monitor}, and there is nothing to roll back to"
-        )
+        standing = f"{route.champion} serves all of {route.monitor}"
+        raise RefusedError(f"{standing}, and there is nothing to roll back to")
     kept = _kept(promotions, route, to)
     undone = promotions[len(kept) :]
     # Its evidence and its approval were against a champion that is leaving.
@@ -86,9 +85,9 @@ def _roll_back(
         releases.save_release(connection, after)
         record_entry(connection, after, actor, note, request=request)
         if release.promoted_at:
-            references.withdraw(connection, route.monitor, subject_of(release))
+            references.withdraw(connection, route.monitor, release.subject)
     restored = with_champion(route, undone[0], to, kept[-1].champion if kept else None, now)
-    publish_route(connection, route, restored, f"{subject_of(undone[0])}: {Stage.ROLLED_BACK}")
+    publish_route(connection, route, restored, f"{undone[0].subject}: {Stage.ROLLED_BACK}")
     return restored
 
 

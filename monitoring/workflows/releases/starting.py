@@ -32,9 +32,8 @@ def offer_candidate(connection: Connection, monitor: Monitor, version: str, acto
     try:
         return _start(connection, monitor, version, actor, "")
     except RefusedError as refusal:
-        body = (
-            f"It has not entered shadow: {refusal}. Then run `spia release start {monitor.name} {version}`."
-        )
+        command = f"spia release start {monitor.name} {version}"
+        body = f"It has not entered shadow: {refusal}. Then run `{command}`."
         title = f"{monitor.name}: {version} waits its turn"
         outbox.queue(connection, monitor.name, Message(key=f"unreleased-{version}", title=title, body=body))
         return None
@@ -65,12 +64,10 @@ def follow_control_share(connection: Connection, monitor: Monitor, now: datetime
 
 def _newest_version(connection: Connection, monitor: str) -> str:
     champions = {release.champion for release in releases.list_releases(connection, monitor)}
-    candidates = [
-        known for known in registry.list_versions(connection, monitor) if known.version not in champions
-    ]
-    if not candidates:
+    names = [known.version for known in registry.list_versions(connection, monitor)]
+    if not (candidates := [name for name in names if name not in champions]):
         raise RefusedError(f"{monitor} has no new version; make one with `spia retrain` or `spia models add`")
-    return candidates[-1].version
+    return candidates[-1]
 
 
 def _start(connection: Connection, monitor: Monitor, version: str, actor: str, note: str) -> Release:
@@ -86,9 +83,8 @@ def _start(connection: Connection, monitor: Monitor, version: str, actor: str, n
                 f"{older.challenger} is in {stages.stage_name(older)}; "
                 f"let it finish, or end it with `spia release reject {older.id}`"
             )
-        record_change(
-            connection, older, stages.ended(older, Stage.REPLACED, f"replaced by {version}", now), actor
-        )
+        replaced = stages.ended(older, Stage.REPLACED, f"replaced by {version}", now)
+        record_change(connection, older, replaced, actor)
     release = stages.begun(monitor.name, version, monitor.release.frozen_rules(), actor, now)
     release = releases.add_release(connection, release)
     record_entry(connection, release, actor, note)

@@ -24,20 +24,17 @@ from monitoring.workflows.releases.reading import (
     within,
 )
 
-_ODDS = 2
+_ODDS = 2  # How far the odds of an answer may stray from those in shadow.
 
 
 def judge_trial(engine: Engine, monitor: Monitor, log: Log, release: Release, now: datetime) -> GateResult:
     rules, span = release.rules, since(release.since, _complete_until(engine, release, now))
     rows = served_rows(log, span)
-    old, new = (
-        logged_by(rows, str(release.champion), or_unversioned=True),
-        logged_by(rows, release.challenger),
-    )
+    old = logged_by(rows, str(release.champion), or_unversioned=True)
+    new = logged_by(rows, release.challenger)
     if release.plan.batch and not new.any():
-        return GateResult(
-            outcome=Outcome.WAIT, reason=f"needs a whole batch in which {release.challenger} serves"
-        )
+        reason = f"needs a whole batch in which {release.challenger} serves"
+        return GateResult(outcome=Outcome.WAIT, reason=reason)
     frame = traffic_frame(rows, old, new)
     harm = canary_gate(
         frame,

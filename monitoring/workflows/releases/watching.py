@@ -52,13 +52,9 @@ def watch_release(
     if under_way:
         enforce_deadline(engine, under_way.id, now)
     confirm_routing(engine, monitor, log, now)
-    if (
-        not promotions
-        or window.end <= promotions[-1].since
-        or not stages.is_watched(promotions[-1], window.start)
-    ):
+    release = promotions[-1] if promotions else None
+    if not (release and release.since < window.end and stages.is_watched(release, window.start)):
         return None
-    release = promotions[-1]
     result = _service_harm(monitor, log, release, window)
     if result.outcome is not Outcome.FAIL and not data_fault:
         try:
@@ -77,9 +73,8 @@ def watch_release(
 
 def _service_harm(monitor: Monitor, log: Log, release: Release, window: Span) -> GateResult:
     """Errors or p99 latency doubled against the old champion's last requests: in this window, or in all."""
-    before = served_rows(
-        log, newest_part(log, Span(release.since - _BASELINE_REACH, release.since), _BASELINE_ROWS)
-    )
+    last_days = Span(release.since - _BASELINE_REACH, release.since)
+    before = served_rows(log, newest_part(log, last_days, _BASELINE_ROWS))
     before = before[logged_by(before, str(release.champion), or_unversioned=True)]
     after = served_rows(log, Span(release.since, window.end))
     after = after[logged_by(after, release.challenger)]
@@ -104,17 +99,15 @@ def _worse_answers(
     engine: Engine, monitor: Monitor, log: Log, release: Release, window: Span, now: datetime
 ) -> GateResult | None:
     """Answers far from those in shadow, or labels on which the old champion would have done much better."""
-    span = since(release.since, window.end)
-    replayed = replay(
-        engine, monitor, log, span, release.challenger, str(release.champion), release.behaviour
-    )
+    span, old = since(release.since, window.end), str(release.champion)
+    replayed = replay(engine, monitor, log, span, release.challenger, old, release.behaviour)
     if release.behaviour:
         newest = within(replayed.rows, [window]) & logged_by(replayed.rows, release.challenger)
         if change := departure(release.behaviour, replayed.other[newest], replayed.serving[newest], _ODDS):
             return GateResult(outcome=Outcome.FAIL, reason=change)
     reverse = judge_replay(replayed, monitor, release, now, _ALPHA)
     if reverse.outcome is Outcome.PASS and _is_large(reverse):
-        return GateResult(outcome=Outcome.FAIL, reason=f"{release.champion} would have been {reverse.reason}")
+        return GateResult(outcome=Outcome.FAIL, reason=f"{old} would have been {reverse.reason}")
     return None
 
 

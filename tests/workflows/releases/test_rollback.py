@@ -1,6 +1,6 @@
 import pytest
 
-from monitoring.domain.errors import RefusedError
+from monitoring.domain.errors import InputError, RefusedError
 from monitoring.store import monitors, references
 from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.rollback import roll_back, roll_back_on
@@ -105,6 +105,31 @@ def test_a_rollback_that_the_log_does_not_confirm_raises_one_alert_and_then_clea
         ("shop: the log does not confirm the change to v1", "critical"),
         ("shop: the log now confirms the change to v1", "critical"),
     ]
+
+
+def test_requests_that_failed_before_reaching_a_version_do_not_stand_against_a_rollback(fresh):
+    def timed_out(log):
+        return log.assign(error=log.id % 20 == 0, model_version=log.model_version.mask(log.id % 20 == 0))
+
+    roll_back(fresh.engine, "shop", "grace")
+    fresh.serve(change=timed_out)
+
+    assert fresh.confirm().outcome == "pass"
+
+
+def test_the_advice_with_a_promotion_cannot_undo_an_older_one(third_champion):
+    assert "`spia rollback shop --to v2`" in third_champion.messages()[-1]["body"]
+    roll_back(third_champion.engine, "shop", "grace", to="v2")
+
+    with pytest.raises(RefusedError, match="v2 serves all"):
+        roll_back(third_champion.engine, "shop", "ada", to="v2")
+
+
+def test_a_note_that_is_too_long_changes_nothing(third_champion):
+    with pytest.raises(InputError, match="at most 10,000 characters"):
+        roll_back(third_champion.engine, "shop", "grace", "x" * 10_001)
+
+    assert third_champion.routing() == ("v3", None, 0)
 
 
 def test_silence_does_not_confirm_a_rollback(fresh):

@@ -2,10 +2,12 @@
 
 import pytest
 
+from monitoring.domain.incidents import Verdict
 from monitoring.sources.log import open_log
-from monitoring.store import windows
+from monitoring.store import incidents, windows
 from monitoring.workflows.advancing import advance
 from monitoring.workflows.measuring import measure_windows
+from monitoring.workflows.verdicts import give_verdict
 from tests.support.releases import DAY, HOUR
 
 RATE = 1_500
@@ -51,3 +53,24 @@ def test_a_run_rolls_back_a_fresh_promotion_that_is_clearly_worse(watched):
 
     assert run(watched).response == "rollback"
     assert (watched.routing(), watched.release().stage) == (("v1", None, 0), "rolled_back")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "recovers"), [(Verdict.CONCEPT_SHIFT, True), (Verdict.FALSE_ALARM, False)]
+)
+def test_a_promotion_ends_the_drift_of_the_concept_shift_that_it_answers(watched, verdict, recovers):
+    def shifted(log):
+        return log.assign(amount=log.amount + 0.3)
+
+    watched.serve(rows=4 * RATE, time=4 * HOUR, change=shifted)
+    assert "amount" in {finding.column for finding in run(watched).findings}
+    give_verdict(watched.engine, 1, verdict, "ada")
+    release = watched.offer(noise=0)
+    while release.is_open:
+        release = watched.step(rows=2 * RATE, time=2 * HOUR, change=shifted)
+    watched.serve(rows=4 * RATE, time=4 * HOUR, change=shifted)
+
+    run(watched)
+
+    with watched.engine.connect() as connection:
+        assert (incidents.open_incident(connection, "shop") is None) is recovers
