@@ -59,9 +59,8 @@ def show_incidents(incidents: Sequence[Incident], zones: Mapping[str, tzinfo]) -
         zone = zones[incident.monitor]
         name = f"Incident {incident.id} of {incident.monitor}: " if incident.id else ""
         until = "still open" if incident.is_open else f"until {local_time(incident.last_alarm_at, zone)}"
-        state = ", ".join(
-            [f"opened {local_time(incident.opened_at, zone)}", until, *_handling(incident, zone)]
-        )
+        opened = f"opened {local_time(incident.opened_at, zone)}"
+        state = ", ".join([opened, until, *_handling(incident, zone)])
         say(f"{name}{incident.severity}, {state}", "bold" if incident.is_open else "")
         _show_findings(incident.findings)
         if incident.diagnosis:

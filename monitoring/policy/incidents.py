@@ -45,12 +45,11 @@ def hide_effects_of_outage(result: WindowResult) -> WindowResult:
     if not outages:
         return result
     began = min(outage.since or result.start for outage in outages)
-    kept = tuple(
-        f for f in result.findings if trouble_of(f) is not Trouble.DRIFT or (f.since or result.start) < began
-    )
-    if len(kept) == len(result.findings):
+    drift = [finding for finding in result.findings if trouble_of(finding) is Trouble.DRIFT]
+    if not (hidden := [finding for finding in drift if (finding.since or result.start) >= began]):
         return result
-    note = f"drift that began with the outage is left out ({len(result.findings) - len(kept)} findings)"
+    kept = tuple(finding for finding in result.findings if finding not in hidden)
+    note = f"drift that began with the outage is left out ({len(hidden)} findings)"
     return result.model_copy(update={"findings": kept, "notes": (*result.notes, note)})
 
 

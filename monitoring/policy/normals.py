@@ -58,9 +58,8 @@ def hold_back(result: WindowResult, normals: Sequence[NewNormal]) -> WindowResul
         held = [f for f in result.findings if any(_covers(kind, f, result.rows) for kind in normal.accepted)]
         if held:
             names = ", ".join(dict.fromkeys(finding.column or finding.signal for finding in held))
-            note = (
-                f"expected since {normal.cause}, and not alarmed on until a new reference is learned: {names}"
-            )
+            until = "until a new reference is learned"
+            note = f"expected since {normal.cause}, and not alarmed on {until}: {names}"
             kept = tuple(finding for finding in result.findings if finding not in held)
             result = result.model_copy(update={"findings": kept, "notes": (*result.notes, note)})
     return result
@@ -70,7 +69,7 @@ def _covers(kind: Accepted, finding: Finding, rows: int) -> bool:
     return (
         kind.signal is finding.signal
         and kind.column in (None, finding.column)
-        and kind.data_fault >= finding.data_fault
+        and (kind.data_fault or not finding.data_fault)
         and kind.severity in (Severity.CRITICAL, finding.severity)
         # No verdict makes it normal to have no traffic at all.
         and (rows > 0 or finding.signal is not Signal.VOLUME)

@@ -77,12 +77,8 @@ def _response(monitor: Monitor, incident: Incident, fault_ended_at: datetime | N
     if any(finding.signal is Signal.RELEASE for finding in incident.findings):
         return Response.ROLLBACK
     persists = incident.last_alarm_at - incident.opened_at >= monitor.incidents.investigate_after
-    if (
-        persists
-        and monitor.retrain
-        and monitor.retrain.on_loss
-        and _is_real_loss(monitor, incident, fault_ended_at)
-    ):
+    retrains_on_loss = monitor.retrain is not None and monitor.retrain.on_loss
+    if persists and retrains_on_loss and _is_real_loss(monitor, incident, fault_ended_at):
         return Response.RETRAIN
     if not incident.verdict and (persists or is_severe(incident.findings)):
         return Response.INVESTIGATE

@@ -53,9 +53,8 @@ def staged(
         measurements.c.start < until,
         measurements.c.state.is_not(None),
     )
-    for result, reference_id in connection.execute(
-        waiting.order_by(measurements.c.start).execution_options(yield_per=100)
-    ):
+    oldest_first = waiting.order_by(measurements.c.start).execution_options(yield_per=100)
+    for result, reference_id in connection.execute(oldest_first):
         yield WindowResult.model_validate_json(result), reference_id
 
 

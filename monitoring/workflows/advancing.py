@@ -25,14 +25,14 @@ from monitoring.workflows.retraining_requests import request_if_due
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Advanced:
     result: WindowResult
     newest: bool
     """Whether no later window has been judged. Only the newest leads to action."""
     retraining_requested: bool
 
 
-def advance(engine: Engine, monitor: Monitor, window: Span, now: datetime) -> Outcome:
+def advance(engine: Engine, monitor: Monitor, window: Span, now: datetime) -> Advanced:
     """Move the watermark through `window`, which `measure_windows` has staged. Safe to repeat."""
     with engine.begin() as connection:
         # A rollback takes these two locks in this order.
@@ -46,10 +46,11 @@ def advance(engine: Engine, monitor: Monitor, window: Span, now: datetime) -> Ou
         if newest:
             clear_failure(connection, monitor, row)
         if not judged:
-            return Outcome(result, newest, retraining_requested=False)
+            return Advanced(result, newest, retraining_requested=False)
         _move_watermark(connection, monitor, judged[-1])
         announce(connection, monitor, row, changes, judged, now)
-        return Outcome(result, newest, newest and _act(connection, monitor, result, now))
+        requested = newest and _act(connection, monitor, result, now)
+        return Advanced(result, newest, retraining_requested=requested)
 
 
 def _move_watermark(connection: Connection, monitor: Monitor, last: Span) -> None:
@@ -76,6 +77,7 @@ def _judge_staged(
         changes += [_save(connection, change) for change in step.changes]
         standing = step.standing
         if standing.incident and step.changes:
+            # As it was saved, so that a new incident goes on with its id.
             standing = standing._replace(incident=changes[-1].incident)
     return judged, changes
 
@@ -83,9 +85,8 @@ def _judge_staged(
 def _save(connection: Connection, change: Change) -> Change:
     incident = incidents.save(connection, change.incident)
     if change.event:
-        audit.record(
-            connection, incident.monitor, audit.SPIA, change.event, incident.subject, incident.evidence
-        )
+        subject, evidence = incident.subject, incident.evidence
+        audit.record(connection, incident.monitor, audit.SPIA, change.event, subject, evidence)
     return Change(incident, change.event)
 
 

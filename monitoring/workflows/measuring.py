@@ -36,8 +36,9 @@ def measure_windows(
         with engine.begin() as connection:
             row = monitors.register(connection, monitor, now)
             checkpoint = measurements.checkpoint(connection, monitor.name)
-        due = due_windows(monitor, checkpoint.end if checkpoint else None, window)
-        reached = due[0].start if due else checkpoint.end if checkpoint else window.end
+        measured_until = checkpoint.end if checkpoint else None
+        due = due_windows(monitor, measured_until, window)
+        reached = due[0].start if due else measured_until or window.end
         reference_id, reference, warnings = reference_in_force(engine, monitor, log, reached, progress)
         log.kinds = reference.kinds
 

@@ -45,16 +45,16 @@ class MonitorStatus(Record):
 
     @property
     def warnings(self) -> list[str]:
-        counted = [
-            (self.undelivered if self.delivery_error else 0, "undelivered messages", self.delivery_error),
-            (
-                self.late_rows,
-                "rows that came after their window was judged",
-                "raise `settle` if that is usual",
-            ),
-            (self.future_rows, "rows dated in the future", "check the log's clock and `timezone`"),
-        ]
-        return [f"{what}: {count:,} ({hint})" for count, what, hint in counted if count]
+        found = []
+        if self.undelivered and self.delivery_error:
+            found.append(f"undelivered messages: {self.undelivered:,} ({self.delivery_error})")
+        if self.late_rows:
+            hint = "raise `settle` if that is usual"
+            found.append(f"rows that came after their window was judged: {self.late_rows:,} ({hint})")
+        if self.future_rows:
+            hint = "check the log's clock and `timezone`"
+            found.append(f"rows dated in the future: {self.future_rows:,} ({hint})")
+        return found
 
 
 def statuses(
@@ -69,9 +69,8 @@ def statuses(
 
 def _stored(connection: Connection, now: datetime) -> dict[str, MonitorStatus]:
     latest, backlogs = windows.latest(connection), outbox.backlogs(connection)
-    open_incidents = {
-        incident.monitor: incident for incident in incidents.list_incidents(connection, open_only=True)
-    }
+    still_open = incidents.list_incidents(connection, open_only=True)
+    open_incidents = {incident.monitor: incident for incident in still_open}
     found = {}
     for row in monitors.list_monitors(connection):
         rows, response, late_rows = latest.get(row.name, (None, None, 0))
@@ -109,9 +108,8 @@ def _health(row: MonitorRow, incident: Incident | None, now: datetime) -> Health
 
 
 def _with_files(stored: Mapping[str, MonitorStatus], folder: MonitorFolder) -> dict[str, MonitorStatus]:
-    found = {name: MonitorStatus(monitor=name, health=Health.NEVER_RUN) for name in folder.paths} | dict(
-        stored
-    )
+    found = {name: MonitorStatus(monitor=name, health=Health.NEVER_RUN) for name in folder.paths}
+    found.update(stored)
     for file in folder.broken:
         name = file.name or file.path.stem
         status = found.get(name, MonitorStatus(monitor=name, health=Health.FAILING))

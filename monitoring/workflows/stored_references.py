@@ -50,13 +50,11 @@ def reference_in_force(
             try:
                 return learn(as_of, normal, span)
             except InputError as error:
-                warnings.append(
-                    f"the old reference stays, since none could be learned for {normal.cause}: {error}"
-                )
+                problem = f"none could be learned for {normal.cause}: {error}"
+                warnings.append(f"the old reference stays, since {problem}")
     with engine.connect() as connection:
-        return InForce(
-            version.id, unpack(Reference, references.read_packed(connection, version.id)), warnings
-        )
+        packed = references.read_packed(connection, version.id)
+    return InForce(version.id, unpack(Reference, packed), warnings)
 
 
 def _section(monitor: Monitor) -> str:

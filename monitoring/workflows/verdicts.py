@@ -26,9 +26,8 @@ def give_verdict(
         if incident.verdict is Verdict.BENIGN:
             references.withdraw(connection, incident.monitor, incident.subject)
         fields = {"verdict": verdict, "verdict_by": actor, "note": note, "acknowledged_by": actor}
-        return _take_effect(
-            connection, amend(connection, incident, actor, "gave a verdict", note, **fields), actor
-        )
+        judged = amend(connection, incident, actor, "gave a verdict", note, **fields)
+        return _take_effect(connection, judged, actor)
 
 
 def _take_effect(connection: Connection, incident: Incident, actor: str) -> Incident:
@@ -38,8 +37,7 @@ def _take_effect(connection: Connection, incident: Incident, actor: str) -> Inci
     # A harmless change that has already passed leaves no new normal behind.
     elif incident.verdict is Verdict.BENIGN and incident.is_open:
         since = max(finding.since or incident.since for finding in incident.findings)
-        references.accept(
-            connection, incident.monitor, incident.subject, since, accepted_by_verdict(incident.findings)
-        )
+        accepted = accepted_by_verdict(incident.findings)
+        references.accept(connection, incident.monitor, incident.subject, since, accepted)
         return close(connection, incident, actor, incident.note)
     return incident

@@ -121,13 +121,9 @@ def status(monitor: OptionalMonitor = None, as_json: Json = False) -> None:
     with connect().connect() as connection:
         found = statuses(connection, datetime.now(UTC), load_monitors())
         if monitor:
-            name = (
-                monitor
-                if any(each.monitor == monitor for each in found)
-                else monitor_name(connection, monitor)
-            )
-            found = [each for each in found if each.monitor == name]
-            found = found or [MonitorStatus(monitor=name, health=Health.NEVER_RUN)]
+            by_name = {each.monitor: each for each in found}
+            name = monitor if monitor in by_name else monitor_name(connection, monitor)
+            found = [by_name.get(name) or MonitorStatus(monitor=name, health=Health.NEVER_RUN)]
     if as_json:
         for each in found:
             output.print_json(each)
