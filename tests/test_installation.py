@@ -14,6 +14,7 @@ from tests.support.postgres import load_table
 from tests.support.stack_monitors import DAY, HOUR, settings, steady_log, this_hour
 
 OLDEST_AIRFLOW, ITS_RELEASE_DAY = "3.3.0", "2026-07-06"
+UNIT_CHANGE = "a unit change?"
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +62,10 @@ def test_the_oldest_versions_that_are_declared_work(folder, wheel, database_url)
     installed.pip("install", "--no-deps", wheel)
 
     assert_that_it_finds_a_unit_change(installed, database_url)
+    healthy = ("--until", (this_hour() - DAY).isoformat())
+    assert "spia-1" in installed.run(
+        "spia", "retrain", "shop.yaml", *healthy, env=with_database(database_url)
+    )
 
 
 @pytest.mark.soak
@@ -78,7 +83,7 @@ def test_the_demo_runs_with_the_airflow_extra(folder, wheel, python, as_another_
         demo.wait_for_output("Spia is up", 400)
         first = demo.wait_for_run(demo.wait_for_dag("spia_monitor_card_fraud"), run_type="scheduled")
 
-        assert "amount is about 100" in demo.log(first, "alert")
+        assert UNIT_CHANGE in demo.log(first, "alert")
         assert "card_fraud" in demo.client().get("/spia/").text
     assert demo.process.returncode == 0
 
@@ -103,10 +108,10 @@ def test_the_oldest_airflow_takes_one_install_and_one_dag_file(folder, wheel, da
         dag = airflow.add_monitor(monitor)
         airflow.api("PATCH", f"dags/{dag}", {"is_paused": False})
 
-        assert "amount is about 100" in airflow.log(airflow.wait_for_run(dag), "alert")
+        assert UNIT_CHANGE in airflow.log(airflow.wait_for_run(dag), "alert")
         airflow.answer(airflow.wait_for_question("spia_investigate", "shop"), "pipeline_bug")
         airflow.wait_for_run("spia_investigate", "shop")
-        assert "amount is about 100" in airflow.client().get("/spia/incidents/1").text
+        assert UNIT_CHANGE in airflow.client().get("/spia/incidents/1").text
 
 
 def shop_with_a_unit_change(database_url):
@@ -114,7 +119,17 @@ def shop_with_a_unit_change(database_url):
     log = steady_log(start - 8 * DAY, this_hour() + HOUR, rows_an_hour=100)
     log.loc[log.ts >= start, "amount"] *= 100
     load_table(database_url, "shop", log, index="ts")
-    return settings(reference={"start": start - 8 * DAY, "end": start}, start_at=start, settle="0s")
+    return settings(
+        columns={"timestamp": "ts", "features": ["amount", "age"], "label": "label"},
+        reference={"start": start - 8 * DAY, "end": start},
+        start_at=start,
+        settle="0s",
+        retrain={"imbalance": "smote"},
+    )
+
+
+def with_database(url):
+    return os.environ | {"SPIA_DATABASE_URL": url}
 
 
 def assert_that_it_finds_a_unit_change(installed, database_url):
@@ -124,13 +139,12 @@ def assert_that_it_finds_a_unit_change(installed, database_url):
     euros.assign(amount=euros.amount * 100).to_parquet(installed.folder / "cents.parquet")
     monitor = shop_with_a_unit_change(database_url)
     (installed.folder / "shop.yaml").write_text(json.dumps(monitor, default=str))
-    environment = os.environ | {"SPIA_DATABASE_URL": database_url}
 
     compared = installed.run("spia", "compare", "euros.csv", "cents.parquet", "--html", "report.html")
     judged = installed.run(
-        "spia", "run", "shop.yaml", "--window", monitor["start_at"], "--json", env=environment
+        "spia", "run", "shop.yaml", "--window", monitor["start_at"], "--json", env=with_database(database_url)
     )
 
     for result in (compared, (installed.folder / "report.html").read_text(), judged):
-        assert "amount is about 100" in result
+        assert UNIT_CHANGE in result
     assert "Example" in installed.run("spia", "run", "--help")
