@@ -12,8 +12,8 @@ from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, timi
 from monitoring.domain.quality import Quality
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.policy.labels import infer_target
 from monitoring.policy.quality.measures import measure_quality
+from monitoring.policy.target import infer_target
 
 SEGMENTS = 20
 MONITOR = {

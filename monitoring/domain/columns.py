@@ -11,6 +11,10 @@ class Kind(StrEnum):
     CATEGORICAL = "categorical"
 
 
+_MOST_STRAYS = 2
+"""So few unreadable values are no change of type, even where a column holds nothing else."""
+
+
 class Status(StrEnum):
     """Why a column's distances are null, if they are."""
 
@@ -28,7 +32,7 @@ class Status(StrEnum):
         if not rows:
             return cls.NO_ROWS
         if not usable:
-            return cls.TYPE_CHANGED if malformed else cls.EMPTY
+            return cls.TYPE_CHANGED if malformed > _MOST_STRAYS else cls.EMPTY
         return cls.OK if usable_in_reference else cls.EMPTY_REFERENCE
 
 
@@ -105,7 +109,7 @@ class ClassifierResult(Record):
 
     auc: float | None = None
     importances: dict[str, float] = {}  # noqa: RUF012
-    """The columns that it leaned on most, each with its share of the gain. Empty when it is only guessing."""
+    """The columns that it leaned on most, each with its share of the gain. Near an AUC of 0.5, noise."""
     rows: int = 0
     """The window's rows that it used."""
     reference_rows: int = 0

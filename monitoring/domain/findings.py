@@ -25,6 +25,18 @@ class Signal(StrEnum):
     MMD = "mmd"
     RELEASE = "release"
 
+    @property
+    def rank(self) -> int:
+        return list(Signal).index(self)
+
+
+OF_ONE_FEATURE = frozenset(
+    {Signal.SCHEMA, Signal.STUCK, Signal.MISSING, Signal.NEW_CATEGORY, Signal.DISTRIBUTION, Signal.TAIL}
+)
+OF_THE_INPUTS = OF_ONE_FEATURE | {Signal.DEPENDENCE, Signal.CLASSIFIER, Signal.MMD}
+FROM_LABELS = frozenset({Signal.QUALITY, Signal.LABEL_SHIFT})
+"""These rest on labels, if only on the reference's."""
+
 
 class Severity(StrEnum):
     WARNING = "warning"

@@ -16,6 +16,11 @@ def as_time(moment: datetime) -> np.datetime64:
     return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None), "us")
 
 
+def as_moment(time: np.datetime64) -> datetime:
+    """The inverse of `as_time`."""
+    return time.astype(datetime).replace(tzinfo=UTC)
+
+
 def _no_columns() -> pa.Table:
     return pa.table({})
 
@@ -64,6 +69,12 @@ class Rows:
             which = np.flatnonzero(which) if which.dtype == bool else which
             count = len(which)
         return Rows(count, **{name: _select(getattr(self, name), which) for name in _COLUMNS})
+
+    def sampled(self, most: int) -> "Rows":
+        """At most so many. Rows come in a fixed order, so the same ones always give the same draw."""
+        if len(self) <= most:
+            return self
+        return self[np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))]
 
     @staticmethod
     def concat(parts: Sequence["Rows"]) -> "Rows":

@@ -1,10 +1,12 @@
 """Words for how a column changed: from what to what, and what kind of change it is likely to be."""
 
+from collections import Counter
 from math import isfinite, log
 from typing import NamedTuple
 
 from monitoring.domain.columns import ColumnResult, ColumnSummary, Kind, Quantiles, ReferenceColumn, Status
 from monitoring.domain.findings import Signal
+from monitoring.domain.wording import number, percent
 
 RESCALED, OTHER_UNIT = 1.5, 5.0
 """Real life may make a column a few times larger. Beyond that, suspect the pipeline."""
@@ -16,7 +18,8 @@ class Change(NamedTuple):
     data_fault: bool = False
 
     def sentence(self, when: str = "") -> str:
-        """
+        """What happened, when, and the hint as a question.
+
         Examples
         --------
         >>> Change("amount is stuck at 0", "a default value").sentence("since 09:00")
@@ -48,33 +51,13 @@ def describe_change(
     return _rescaled(name, old, new) or (_tail if signal is Signal.TAIL else _moved)(name, old, new)
 
 
+def describe_median(name: str, before: float, after: float) -> Change:
+    return Change(f"{name} {'rose' if after > before else 'fell'} (median {_from_to(before, after)})")
+
+
 def describe_pair(first: str, second: str, before: float, after: float) -> Change:
     what = f"{first} and {second} no longer go together as they did (correlation {before:.2f} → {after:.2f})"
     return Change(what, "a bad join, or a changed relation")
-
-
-def number(value: float, apart_from: float | None = None) -> str:
-    """Three significant digits, or as many as it takes to differ from `apart_from`.
-
-    Examples
-    --------
-    >>> number(5234.5678), number(0.012345), number(1e18), number(45.0012, apart_from=45.0)
-    ('5,235', '0.0123', '1e+18', '45.001')
-    """
-    digits = max(3, len(f"{abs(value):.0f}")) if abs(value) < 1e12 else 3
-    if apart_from is not None and apart_from != value:
-        digits = next((d for d in range(digits, 17) if f"{value:.{d}g}" != f"{apart_from:.{d}g}"), 17)
-    return f"{value + 0.0:,.{digits}g}"
-
-
-def percent(share: float) -> str:
-    """
-    Examples
-    --------
-    >>> percent(0.6), percent(0.0042), percent(0.0), percent(0.998)
-    ('60%', '0.42%', '0%', '99.8%')
-    """
-    return f"{share * 100:.2g}%" if share < 0.99 else f"{share * 100:.4g}%"
 
 
 def _from_to(before: float, after: float) -> str:
@@ -103,8 +86,9 @@ def _stuck(name: str, after: ColumnResult) -> Change:
     value = "one value"
     if after.top_categories:
         value = repr(next(iter(after.top_categories)))
-    elif after.quantiles and after.quantiles.median in (after.quantiles.p25, after.quantiles.p75):
-        value = number(after.quantiles.median)
+    elif after.quantiles:
+        ((commonest, times),) = Counter(after.quantiles[1:-1]).most_common(1)
+        value = number(commonest) if times > 1 else value
     how = "stuck" if after.constant else "often stuck"
     return Change(f"{name} is {how} at {value}", "a default value or a frozen feed", True)
 
@@ -162,19 +146,26 @@ def _rescaled(name: str, old: Quantiles, new: Quantiles) -> Change | None:
     if a == b or c == d or not isfinite(abs(a) + abs(b) + abs(c) + abs(d)):
         return None
     size, spread = log(abs(c) + abs(d)) - log(abs(a) + abs(b)), log(d - c) - log(b - a)
-    if abs(size) < log(RESCALED) or abs(spread - size) > 0.4 * abs(size):
+    if abs(size) < log(RESCALED) or not _alike(spread, size):
         return None
-    gross, centred = abs(size) >= log(OTHER_UNIT), a < 0 < b or not (old.median and new.median)
-    if centred and not gross:
+    gross = abs(size) >= log(OTHER_UNIT)
+    # The median says nothing of a column that is centred on 0, or that changed in only some of its rows.
+    centred = a < 0 < b or not (old.median and new.median)
+    by_range = centred or not _alike(log(abs(new.median)) - log(abs(old.median)), size)
+    if by_range and not gross:
         return None
     # The factor must agree with the evidence that is shown beside it.
-    sizes = (abs(a) + abs(b), abs(c) + abs(d)) if centred else (abs(old.median), abs(new.median))
+    sizes = (abs(a) + abs(b), abs(c) + abs(d)) if by_range else (abs(old.median), abs(new.median))
     small, large = sorted(sizes)
     factor = number(float(f"{large / small:.2g}"))
     scale = f"{factor}× its usual size" if size > 0 else f"1/{factor} of its usual size"
-    evidence = f"range {_ranges(a, b, c, d)}" if centred else f"median {_from_to(old.median, new.median)}"
+    evidence = f"range {_ranges(a, b, c, d)}" if by_range else f"median {_from_to(old.median, new.median)}"
     hint = "a unit change" if gross else "a unit change, or a real one"
     return Change(f"{name} is about {scale} ({evidence})", hint, gross)
+
+
+def _alike(change: float, size: float) -> bool:
+    return abs(change - size) <= 0.4 * abs(size)
 
 
 def _ranges(a: float, b: float, c: float, d: float) -> str:
@@ -188,7 +179,7 @@ def _moved(name: str, old: Quantiles, new: Quantiles) -> Change:
         how = "spreads wider" if widening > 0 else "spreads less"
         return Change(f"{name} {how} (middle half {_ranges(old.p25, old.p75, new.p25, new.p75)})")
     if abs(shift) > slight:
-        return Change(f"{name} {'rose' if shift > 0 else 'fell'} (median {_from_to(old.median, new.median)})")
+        return describe_median(name, old.median, new.median)
     return Change(f"{name} changed shape (range {_ranges(old.p01, old.p99, new.p01, new.p99)})")
 
 

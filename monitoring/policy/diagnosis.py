@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 
 from monitoring.domain.diagnosis import Cause, Diagnosis, DriftedColumn, Segment
-from monitoring.domain.findings import Finding, Signal
+from monitoring.domain.findings import OF_THE_INPUTS, Finding, Signal
 from monitoring.domain.readings import Alarm
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.policy.quality.findings import Recent, hurt_segments, listed
+from monitoring.domain.wording import listed
+from monitoring.policy.quality.findings import Recent, hurt_segments
 from monitoring.policy.quality.harm_cause import cause_of_harm
 from monitoring.policy.quality.influences import drifted_segments
 from monitoring.policy.quality.outcomes import OutcomeReference
 
-_OF_THE_INPUTS = {
-    *(Signal.SCHEMA, Signal.STUCK, Signal.MISSING, Signal.NEW_CATEGORY, Signal.DISTRIBUTION, Signal.TAIL),
-    *(Signal.DEPENDENCE, Signal.CLASSIFIER, Signal.MMD),
-}
 _QUOTED = 3
 _SUMMARIES = {
     Cause.DATA_FAULT: "It looks like a data fault: mend the pipeline, and do not retrain on these rows.",
@@ -37,12 +34,11 @@ def diagnose(
         return None
     hurt = hurt_segments(harm, outcomes)
     cause, evidence = _cause(findings, hurt, outcomes, monitor, recent)
-    on_inputs = [one for one in findings if one.signal in _OF_THE_INPUTS]
+    on_inputs = [one for one in findings if one.signal in OF_THE_INPUTS]
     drifted = {str(one.column): one for one in on_inputs if one.column in monitor.columns.features}
-    ranked = sorted(drifted, key=lambda name: -outcomes.dependence.get(name, 0))
-    if shares := [
-        f"{name} {outcomes.dependence[name]:.0%}" for name in ranked if name in outcomes.dependence
-    ]:
+    dependence = outcomes.dependence
+    ranked = sorted(drifted, key=lambda name: -dependence.get(name, 0))
+    if shares := [f"{name} {dependence[name]:.0%}" for name in ranked if name in dependence]:
         evidence.append(f"how much of the score depends on what changed: {listed(shares)}")
     if segments := hurt or (_concentration(drifted[ranked[0]], outcomes, recent) if ranked else []):
         evidence.append(f"the change is concentrated in {listed(segments)}")
@@ -50,9 +46,7 @@ def diagnose(
         cause=cause,
         summary=_SUMMARIES[cause],
         evidence=tuple(evidence),
-        columns=tuple(
-            DriftedColumn(column=name, dependence=outcomes.dependence.get(name)) for name in ranked
-        ),
+        columns=tuple(DriftedColumn(column=name, dependence=dependence.get(name)) for name in ranked),
         segments=tuple(segments),
     )
 
@@ -69,7 +63,7 @@ def _cause(
     by_signal = {finding.signal: finding for finding in findings}
     shift = by_signal.get(Signal.LABEL_SHIFT)
     mixed = [shift.message, "the scores fit a mixture of the reference's classes"] if shift else []
-    inputs = [finding.message for finding in findings if finding.signal in _OF_THE_INPUTS]
+    inputs = [finding.message for finding in findings if finding.signal in OF_THE_INPUTS]
     if quality := by_signal.get(Signal.QUALITY):
         cause, reason = cause_of_harm(quality, hurt, bool(shift), outcomes, monitor, recent)
         return cause, [quality.message, reason, *(mixed or inputs[:1] or ["no input is alarming"])]
@@ -79,9 +73,8 @@ def _cause(
         labels = "quality is not alarming" if monitor.columns.label else "there are no labels to show harm"
         return Cause.COVARIATE_SHIFT, [*inputs[:_QUOTED], labels]
     if Signal.SCORE in by_signal:
-        return Cause.NOT_YET_KNOWN, [
-            "the outputs moved but no input is alarming: a new version of the model?"
-        ]
+        unexplained = "the outputs moved but no input is alarming: a new version of the model?"
+        return Cause.NOT_YET_KNOWN, [unexplained]
     return Cause.NOT_YET_KNOWN, ["no input, output or measure of quality is alarming: look at the service"]
 
 

@@ -22,7 +22,7 @@ LEADING_SHARE = 0.2
 NAMED_PAIRS = 3
 
 
-def classifier_finding(result: ClassifierResult, *, alone: bool = False) -> Finding | None:
+def classifier_finding(result: ClassifierResult, *, alone: bool) -> Finding | None:
     """`alone` says that no single column has a finding."""
     if result.auc is None or result.auc <= max(AUC, _noise_limit(result)):
         return None

@@ -13,9 +13,7 @@ from monitoring.domain.rows import Rows, as_time
 from monitoring.domain.settings.base import format_duration
 from monitoring.domain.settings.labels import Task
 from monitoring.domain.settings.monitor import Monitor
-from monitoring.policy.target import Target, infer_target
-
-__all__ = ["Labelled", "Target", "has_label", "infer_target", "is_mature", "usable"]
+from monitoring.policy.target import Target
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,8 @@ def usable(rows: Rows, monitor: Monitor, target: Target, as_of: datetime) -> Lab
     present, truth = has_label(rows, as_of), np.full(len(rows), np.nan)
     if rows.label is not None:
         silence = monitor.labels.absent_means
-        truth = np.where(
-            present, target.encode(rows.label), np.nan if silence is None else target.code(silence)
-        )
+        if_absent = np.nan if silence is None else target.code(silence)
+        truth = np.where(present, target.encode(rows.label), if_absent)
     unknown, mature = present & np.isnan(truth), is_mature(rows, monitor, as_of)
     weights, hidden = _weights(rows, target, mature)
     positions = np.flatnonzero(~np.isnan(truth) & (weights > 0))

@@ -1,11 +1,12 @@
 """Findings on columns from one comparison alone: a change must be both large and beyond chance."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import log, sqrt
 
 import numpy as np
 from scipy.special import bdtrc, chdtri
 
+from monitoring.domain.arrays import Floats
 from monitoring.domain.columns import ColumnResult, Status
 from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.policy.changes import describe_change
@@ -26,27 +27,21 @@ FEWEST_ROWS = 3
 Breach = tuple[Signal, str]
 
 
-def column_findings(
-    profiles: Mapping[str, ColumnProfile], passes: Mapping[str, ColumnPass], among: int | None = None
-) -> list[Finding]:
-    """At most one finding for each pass. Give `among` if these are only some of the columns being judged."""
-    chance = FALSE_ALARMS / (TESTS_PER_COLUMN * (among or len(passes) or 1))
-    findings = []
-    for name, measured in passes.items():
-        if breaches := list(_breaches(profiles[name], measured, chance)):
-            signal = min((signal for signal, _ in breaches), key=list(Signal).index)
-            change = describe_change(name, profiles[name].summary, measured.result, signal)
-            findings.append(
-                Finding(
-                    signal=signal,
-                    column=name,
-                    message=change.sentence(),
-                    severity=Severity.CRITICAL if change.data_fault else Severity.WARNING,
-                    data_fault=change.data_fault,
-                    statistics=tuple(statistic for _, statistic in breaches),
-                )
-            )
-    return findings
+def column_finding(name: str, profile: ColumnProfile, measured: ColumnPass, among: int) -> Finding | None:
+    """All the breaches of one column as one finding. `among` columns share the chance of a false alarm."""
+    breaches = list(_breaches(profile, measured, FALSE_ALARMS / (TESTS_PER_COLUMN * among)))
+    if not breaches:
+        return None
+    signal = min((signal for signal, _ in breaches), key=lambda signal: signal.rank)
+    change = describe_change(name, profile.summary, measured.result, signal)
+    return Finding(
+        signal=signal,
+        column=name,
+        message=change.sentence(),
+        severity=Severity.CRITICAL if change.data_fault else Severity.WARNING,
+        data_fault=change.data_fault,
+        statistics=tuple(statistic for _, statistic in breaches),
+    )
 
 
 def _breaches(profile: ColumnProfile, measured: ColumnPass, chance: float) -> Iterator[Breach]:
@@ -98,11 +93,12 @@ def _numeric(
     # Wasserstein sees far values, but cannot tell one from many. So count them.
     reference = profile.sample.values
     low, middle, high = (float(reference[int(level * len(reference))]) for level in (0.01, 0.5, 0.99))
-    usual, now = (
-        float(side.searchsorted(2 * low - middle) + len(side) - side.searchsorted(2 * high - middle, "right"))
-        / len(side)
-        for side in (reference, measured.values)
-    )
+
+    def far_share(ordered: Floats) -> float:
+        near = ordered.searchsorted(2 * high - middle, "right") - ordered.searchsorted(2 * low - middle)
+        return int(len(ordered) - near) / len(ordered)
+
+    usual, now = far_share(reference), far_share(measured.values)
     if now > 2 * usual and _share_moved(usual, n, now, m, STRANGE_SHARE, chance):
         yield Signal.TAIL, "far_values"
 
@@ -112,11 +108,10 @@ def _categorical(
 ) -> Iterator[Breach]:
     n, m = profile.summary.count, measured.result.count
     usual, now = profile.expected_new_rate, measured.result.new_category_rate or 0
+    more_are_new = now > 2 * usual and _share_moved(usual, n, now, m, STRANGE_SHARE, chance)
     # Among many levels, one that takes over hides in the pooled bin and in the expected share of new ones.
-    chance_each = chance / len(profile.levels)
-    if (now > 2 * usual and _share_moved(usual, n, now, m, STRANGE_SHARE, chance)) or _share_moved(
-        0, n, max(measured.unseen.values(), default=0) / m, m, CATEGORY_SHARE, chance_each
-    ):
+    commonest_new, chance_each = max(measured.unseen.values(), default=0) / m, chance / len(profile.levels)
+    if more_are_new or _share_moved(0, n, commonest_new, m, CATEGORY_SHARE, chance_each):
         yield Signal.NEW_CATEGORY, "new_category_rate"
     level = np.abs(measured.counts / m - profile.counts / n).argmax()
     if _share_moved(profile.counts[level] / n, n, measured.counts[level] / m, m, CATEGORY_SHARE, chance_each):

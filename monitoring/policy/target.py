@@ -12,6 +12,7 @@ from monitoring.domain.errors import InputError
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.labels import Task
 from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.wording import listed
 from monitoring.policy.label_values import (
     MOST_CLASSES,
     as_number,
@@ -60,9 +61,10 @@ class Target:
         """What the model answered, coded like the labels: its prediction, else what the scores imply."""
         if rows.prediction is None:
             return self._implied(rows)
-        logged = (
-            self._encode(rows.prediction, self.decisions) if self.decisions else self.encode(rows.prediction)
-        )
+        if self.decisions:
+            logged = self._encode(rows.prediction, self.decisions)
+        else:
+            logged = self.encode(rows.prediction)
         if (unknown := np.isnan(logged)).any() and (implied := self._implied(rows)) is not None:
             return np.where(unknown, implied, logged)
         return logged
@@ -72,14 +74,12 @@ class Target:
         if self.task is Task.BINARY and rows.score is not None:
             return rows.score[:, None]
         logged = {class_key(name): rows.class_scores[name] for name in rows.class_scores.column_names}
-        wanted = [
-            class_key(name) for name in (self.classes[1:] if self.task is Task.BINARY else self.classes)
-        ]
+        scored = self.classes[1:] if self.task is Task.BINARY else self.classes
+        wanted = [class_key(name) for name in scored]
         if logged.keys().isdisjoint(wanted):
             return None
-        return np.column_stack(
-            [logged[key].to_numpy() if key in logged else np.zeros(len(rows)) for key in wanted]
-        )
+        never = np.zeros(len(rows))
+        return np.column_stack([logged[key].to_numpy() if key in logged else never for key in wanted])
 
     def including(self, rows: Rows) -> "Target":
         """With the classes that are new in `rows` added at the end, so that existing codes stand."""
@@ -118,9 +118,8 @@ def infer_target(rows: Rows, monitor: Monitor) -> Target:
         return Target(task)
     if task is Task.BINARY:
         return _binary_target(class_names([*labels, *scored]), rows, monitor)
-    classes = class_names(
-        [*scored, *sorted(class_names([*labels, *distinct(rows.prediction)]), key=in_order)]
-    )
+    logged = class_names([*labels, *distinct(rows.prediction)])
+    classes = class_names([*scored, *sorted(logged, key=in_order)])
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"the labels and predictions hold {len(classes):,} classes, and the limit is {MOST_CLASSES:,}; "
@@ -165,10 +164,8 @@ def _binary_target(labels: tuple[str, ...], rows: Rows, monitor: Monitor) -> Tar
     positive = next((label for label in labels if class_key(label) == key), key)
     others = [label for label in labels if label != positive]
     negative = others[0] if len(others) == 1 else "0" if key == "1" else f"not {positive}"
-    named_alike = key in map(class_key, predictions) or {*map(class_key, predictions)} <= {
-        *keys,
-        class_key(negative),
-    }
+    predicted = {class_key(prediction) for prediction in predictions}
+    named_alike = key in predicted or predicted <= keys | {class_key(negative)}
     decisions = () if named_alike else _decisions(predictions, rows)
     return Target(Task.BINARY, (negative, positive), declared is not None, decisions)
 
@@ -186,4 +183,4 @@ def _decisions(predictions: tuple[str, ...], rows: Rows) -> tuple[str, ...]:
 
 
 def _listed(names: tuple[str, ...]) -> str:
-    return ", ".join(map(repr, sorted(names)[:5])) + (" and more" if len(names) > 5 else "")
+    return listed([*map(repr, sorted(names))], most=5)

@@ -84,9 +84,8 @@ class CategoricalProfile:
             facts |= bin_distances(self.summary.bins, bins)._asdict()
             facts["new_category_rate"] = sum(unseen.values()) / count
             facts["new_categories"] = None if self.sensitive else _shown(unseen, count)
-        return CategoricalPass(
-            ColumnResult(status=status, bins=bins, malformed=malformed, **facts), counts, unseen
-        )
+        result = ColumnResult(status=status, bins=bins, malformed=malformed, **facts)
+        return CategoricalPass(result, counts, unseen)
 
 
 def hashed(level: str) -> str:

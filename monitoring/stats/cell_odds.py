@@ -71,9 +71,8 @@ class CellOdds:
                 step = slope / (curvature + 1 / prior)
                 log_odds += step[cells]
                 tables.append((grid, step))
-                gains[list(grid.columns)] += (
-                    slope @ step / (len(cells) * share * (1 - share) * len(grid.columns))
-                )
+                gain = slope @ step / (len(cells) * share * (1 - share))
+                gains[list(grid.columns)] += gain / len(grid.columns)
         return cls(tables, gains)
 
     def log_odds(self, bins: Array) -> Floats:

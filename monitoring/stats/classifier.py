@@ -36,9 +36,8 @@ def classifier_test(reference: RowSample, window: RowSample, permutations: int =
         p_value = permutation_p_value(
             lambda sides: _cross_validate(terms, bins, sides)[0], rows.in_window, auc, permutations
         )
-    leading = [
-        line for line in np.argsort(-gains)[:SHOWN_COLUMNS] if gains[line] > max(1e-12, gains.sum() / 1_000)
-    ]
+    negligible = max(1e-12, gains.sum() / 1_000)
+    leading = [line for line in np.argsort(-gains)[:SHOWN_COLUMNS] if gains[line] > negligible]
     return ClassifierResult(
         auc=auc,
         importances={rows.names[line]: round(gains[line] / gains.sum(), 4) for line in leading},

@@ -1,6 +1,8 @@
 """Daily and weekly cycles of many series at once, each learned only as far as other days confirm it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +18,15 @@ class Cycles:
     """The expected value in each window, learned without that window's day."""
 
 
-def fit_cycles(value: Floats, size: Floats, laws: Laws, cell: Ints, day: Ints, layers: list[Ints]) -> Cycles:
+def fit_cycles(
+    value: Floats,
+    size: Floats,
+    laws: Laws,
+    cell: Ints,
+    day: Ints,
+    layers: list[Ints],
+    highest_floor: Floats | float = np.inf,
+) -> Cycles:
     """Start from each series' mean, then let each layer in turn explain what is left.
 
     A layer's effect is shrunk by how well it predicts days that were left out. So a weekly pattern that
@@ -31,6 +41,8 @@ def fit_cycles(value: Floats, size: Floats, laws: Laws, cell: Ints, day: Ints, l
         The cell of the week and the calendar day of each window.
     layers
         Groupings of the cells, coarse to fine, such as their hour and their weekday.
+    highest_floor
+        The most that is expected of a share or a rate merely because its cell had too few rows to show one.
     """
     # Past the typical size, wander outweighs noise and more rows say little more.
     typical = size.sum(axis=0) / np.count_nonzero(size, axis=0)
@@ -44,15 +56,16 @@ def fit_cycles(value: Floats, size: Floats, laws: Laws, cell: Ints, day: Ints, l
     held_out = _mean_of_other_days(observed, weight, day, laws.counted, mean)
     for layer in layers:
         group = layer[cell]
-        elsewhere = [_on_other_days(x, group, day) for x in (observed, weight * held_out, weight)]
-        predicted = _effect(*elsewhere, counted=laws.counted)
+        on_other_days = partial(_on_other_days, group=group, day=day)
+        predicted = _effect(observed, weight, held_out, laws.counted, on_other_days)
         trust = _trust(observed, weight, held_out, predicted, laws.counted)
         held_out = _apply(held_out, predicted, trust, laws.counted)
-        sums = [_sum_by(x, group, layer.max() + 1) for x in (observed, weight * by_cell[cell], weight)]
-        by_cell = _apply(by_cell, _effect(*sums, counted=laws.counted)[layer], trust, laws.counted)
+        by_group = partial(_sum_by, group=group, groups=layer.max() + 1)
+        effect = _effect(observed, weight, by_cell[cell], laws.counted, by_group)
+        by_cell = _apply(by_cell, effect[layer], trust, laws.counted)
 
     # An event that was never seen at some hour is still possible there: allow half of one.
-    floor = np.minimum(0.5 / (typical * len(np.unique(day))), 0.25)
+    floor = np.minimum(0.5 / (typical * len(np.unique(day))), np.minimum(highest_floor, 0.25))
 
     def bounded(expected: Floats) -> Floats:
         expected = np.where(laws.counted, np.maximum(expected, floor), expected)
@@ -81,9 +94,12 @@ def _mean_of_other_days(observed: Floats, weight: Floats, day: Ints, counted: Bo
     return np.divide(total + counted / 2, mass, out=np.tile(mean, (len(day), 1)), where=mass > 1e-9)
 
 
-def _effect(observed: Floats, expected: Floats, weight: Floats, counted: Bools) -> Floats:
+def _effect(
+    observed: Floats, weight: Floats, expected: Floats, counted: Bools, total: Callable[[Floats], Floats]
+) -> Floats:
     """A difference, or a ratio less one. Half a row of "no effect" steadies a group with next to no data."""
-    return (observed - expected) / (np.where(counted, expected, weight) + 0.5)
+    excess, exposure = observed - weight * expected, weight * np.where(counted, expected, 1)
+    return total(excess) / (total(exposure) + 0.5)
 
 
 def _trust(observed: Floats, weight: Floats, expected: Floats, effect: Floats, counted: Bools) -> Floats:

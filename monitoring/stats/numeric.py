@@ -17,6 +17,7 @@ EXACT_ROWS = 200_000
 BINS = 10
 HEAVY_TIE = 0.05
 _NOWHERE = np.empty(0, np.int64)
+_FINITE_RANGE = np.array([np.finfo(np.float64).min, np.inf, np.nan])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,8 @@ class NumericProfile:
         summary = ReferenceColumn(**facts, **shown, bins=_bin_counts(finite, edges))
         if not exact and len(finite) > EXACT_ROWS:
             finite = finite[((np.arange(EXACT_ROWS) + 0.5) * (len(finite) / EXACT_ROWS)).astype(np.intp)]
-        return cls(
-            summary, len(values), SortedSample(finite), edges, sqrt(moments.get("variance", 0)), sensitive
-        )
+        sd = sqrt(moments.get("variance", 0))
+        return cls(summary, len(values), SortedSample(finite), edges, sd, sensitive)
 
     @property
     def thinned(self) -> bool:
@@ -91,9 +91,6 @@ def _sort_and_count(values: Floats) -> tuple[Floats, dict[str, Any]]:
     }
 
 
-_FINITE_RANGE = np.array([np.finfo(np.float64).min, np.inf, np.nan])
-
-
 def _moments(finite: Floats) -> dict[str, Any]:
     if not (count := len(finite)):
         return {}
@@ -117,6 +114,5 @@ def _decile_edges(finite: Floats) -> Floats:
 
 
 def _bin_counts(finite: Floats, edges: Floats) -> tuple[int, ...]:
-    return tuple(
-        [high - low for low, high in pairwise([0, *finite.searchsorted(edges).tolist(), len(finite)])]
-    )
+    ends = [0, *finite.searchsorted(edges).tolist(), len(finite)]
+    return tuple(high - low for low, high in pairwise(ends))

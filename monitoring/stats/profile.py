@@ -80,9 +80,8 @@ def measure_column(profile: ColumnProfile, column: pa.ChunkedArray | None, malfo
         status = Status.of(len(column), count, malformed, profile.summary.count)
         missing_rate = column.null_count / len(column) if len(column) else None
         status = Status.TYPE_CHANGED if status is Status.OK else status
-        return SkippedPass(
-            ColumnResult(kind=kind, status=status, rows=len(column), missing_rate=missing_rate)
-        )
+        result = ColumnResult(kind=kind, status=status, rows=len(column), missing_rate=missing_rate)
+        return SkippedPass(result)
     if isinstance(profile, NumericProfile):
         return profile.measure(column.to_numpy(), malformed)
     return profile.measure(column, malformed)

@@ -60,9 +60,8 @@ class PooledRows:
     @classmethod
     def of(cls, reference: RowSample, window: RowSample, reference_rows: int, window_rows: int) -> Self:
         """Take up to so many rows of each side."""
-        line_of = {
-            column: line for line, column in enumerate(zip(window.names, window.categorical, strict=True))
-        }
+        in_window = zip(window.names, window.categorical, strict=True)
+        line_of = {column: line for line, column in enumerate(in_window)}
         columns = enumerate(zip(reference.names, reference.categorical, strict=True))
         shared = {line: line_of[column] for line, column in columns if column in line_of}
         n, m = min(reference_rows, len(reference)), min(window_rows, len(window))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from monitoring.domain.columns import ColumnResult, ColumnSummary, Kind, ReferenceColumn, Status
 from monitoring.domain.findings import Finding, Signal
 from monitoring.domain.readings import Key
-from monitoring.policy.changes import number
+from monitoring.domain.wording import number
 from monitoring.web.charts import Chart, Series, plotted
 
 _LEVELS_SHOWN = 6

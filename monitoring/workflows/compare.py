@@ -3,14 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
-import pyarrow as pa
-
 from monitoring.domain.columns import ColumnResult, ReferenceColumn, Status
 from monitoring.domain.comparison import Comparison
 from monitoring.domain.errors import InputError
 from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.policy.joint_limits import classifier_finding, dependence_findings, mmd_finding
-from monitoring.policy.limits import column_findings
+from monitoring.policy.limits import column_finding
 from monitoring.stats.classifier import FEWEST_ROWS, classifier_test
 from monitoring.stats.mmd import mmd_test
 from monitoring.stats.profile import measure_column, profile_column
@@ -20,6 +18,9 @@ from monitoring.workflows.pairing import Pair, pair_tables
 
 MMD_PERMUTATIONS = 999
 MOST_PERMUTATIONS = 10_000
+
+_PRESENT = (Status.OK, Status.EMPTY)
+_PASSING_TIME = (Signal.DISTRIBUTION, Signal.TAIL, Signal.NEW_CATEGORY)
 
 
 def compare(
@@ -74,9 +75,8 @@ def compare(
         findings.append(Finding(signal=Signal.VOLUME, message=message, severity=Severity.CRITICAL))
 
     def rank(finding: Finding) -> tuple[int, float]:
-        return list(Signal).index(finding.signal), -(
-            columns[finding.column].psi or 0
-        ) if finding.column else 0
+        size = columns[finding.column].psi if finding.column else None
+        return finding.signal.rank, -(size or 0)
 
     return Comparison(
         reference_rows=pair.reference_rows,
@@ -90,31 +90,23 @@ def compare(
     )
 
 
-_PRESENT = (Status.OK, Status.EMPTY)
-_PASSING_TIME = (Signal.DISTRIBUTION, Signal.TAIL, Signal.NEW_CATEGORY)
-
-
 def _compare_columns(pair: Pair) -> tuple[dict[str, ReferenceColumn], dict[str, ColumnResult], list[Finding]]:
     names = pair.reference.column_names
-    current: dict[str, pa.ChunkedArray] = dict(
-        zip(pair.current.column_names, pair.current.columns, strict=True)
-    )
+    current = dict(zip(pair.current.column_names, pair.current.columns, strict=True))
 
-    def compare_column(name: str) -> tuple[ReferenceColumn, ColumnResult, list[Finding]]:
+    def compare_column(name: str) -> tuple[ReferenceColumn, ColumnResult, Finding | None]:
         # Judged at once, so that only a few columns' sorted copies are alive at a time.
         profile = profile_column(pair.reference[name], sensitive=name in pair.sensitive, exact=True)
         measured = measure_column(profile, current.get(name), pair.malformed.get(name, 0))
-        findings = column_findings({name: profile}, {name: measured}, among=len(names))
-        if name in pair.times:
-            findings = [found for found in findings if found.signal not in _PASSING_TIME]
-        return profile.summary, measured.result, findings
+        finding = column_finding(name, profile, measured, among=len(names))
+        only_time_passed = finding and name in pair.times and finding.signal in _PASSING_TIME
+        return profile.summary, measured.result, None if only_time_passed else finding
 
-    summaries, results, findings = zip(
-        *map_columns(compare_column, names, pair.reference_rows + pair.rows), strict=True
-    )
+    compared = map_columns(compare_column, names, pair.reference_rows + pair.rows)
+    summaries, results, findings = zip(*compared, strict=True)
     columns = dict(zip(names, results, strict=True))
     columns |= {name: ColumnResult(kind=kind, status=Status.ADDED) for name, kind in pair.added.items()}
-    return dict(zip(names, summaries, strict=True)), columns, [found for some in findings for found in some]
+    return dict(zip(names, summaries, strict=True)), columns, list(filter(None, findings))
 
 
 def _blind_spots(pair: Pair, columns: dict[str, ColumnResult]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
-from monitoring.domain.findings import Finding, Response
+from monitoring.domain.findings import FROM_LABELS, OF_ONE_FEATURE, Finding, Response
 from monitoring.domain.readings import Alarm, Traces
 from monitoring.domain.results import Cusum, WindowResult
 from monitoring.domain.settings.monitor import Monitor
@@ -13,15 +13,16 @@ from monitoring.domain.windows import Span
 from monitoring.policy.alarms.breaches import breaches
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
-from monitoring.policy.alarms.findings import OF_FEATURES, describe_alarms, ranked
+from monitoring.policy.alarms.findings import describe_alarms, ranked
 from monitoring.policy.alarms.instruments import MOST_ROWS, Measurement
 from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.alarms.sums import Excursion
 from monitoring.policy.alarms.watch import AlarmState, watch
+from monitoring.policy.quality.ledger import Ledger
 from monitoring.sources.log import Log
-from monitoring.workflows.later_labels import FROM_LABELS, labels_date, with_labels_as_of
+from monitoring.workflows.later_labels import labels_date, with_labels_as_of
 from monitoring.workflows.quality import Description, describe_window
-from monitoring.workflows.quality_feed import Ledger, label_feed
+from monitoring.workflows.quality_feed import label_feed
 from monitoring.workflows.quality_findings import explain
 from monitoring.workflows.reference import Reference
 
@@ -53,7 +54,7 @@ def judge_windows(
 ) -> Iterator[Judgement]:
     """Judge consecutive windows, going on from the state that the window before them left."""
     log.kinds = reference.kinds
-    state = state or State(AlarmState.fresh(Calendar(monitor.window, monitor.timezone)), Ledger())
+    state = state or State(AlarmState.fresh(Calendar.of(monitor)), Ledger())
     for as_of, stretch in groupby(windows, partial(labels_date, monitor, reference)):
         if as_of > reference.labels_as_of:
             before, reference = reference, with_labels_as_of(monitor, reference, log, as_of)
@@ -68,8 +69,7 @@ def judge_windows(
 def _judge(
     monitor: Monitor, reference: Reference, log: Log, windows: Sequence[Span], state: State
 ) -> Iterator[Judgement]:
-    calendar = Calendar(monitor.window, monitor.timezone)
-    budget = Budget(monitor.false_alarms_per_month, monitor.window)
+    calendar, budget = Calendar.of(monitor), Budget.of(monitor)
     labels = label_feed(reference.outcomes, monitor, log, windows, state.ledger)
     for window, rows, arrivals in zip(windows, log.read_windows(windows), labels, strict=True):
         measured = reference.instruments.measure(rows, monitor)
@@ -140,6 +140,6 @@ def _pressure(
 ) -> dict[str, float]:
     pressure = dict.fromkeys(now.columns, 0.0)
     for excursion in excursions:
-        if excursion.key.signal in OF_FEATURES and (name := excursion.key.column):
+        if excursion.key.signal in OF_ONE_FEATURE and (name := excursion.key.column):
             pressure[name] = max(pressure[name], 1.0 if excursion.alarming else excursion.level)
     return pressure | {alarm.column: 1.0 for alarm in breached if alarm.column in pressure}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from monitoring.domain.errors import InputError
-from monitoring.domain.findings import Signal
+from monitoring.domain.findings import FROM_LABELS
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.policy.alarms.baseline import History, learn_baseline
@@ -18,8 +18,6 @@ from monitoring.sources.log import Log
 from monitoring.workflows.quality_feed import reference_readings
 from monitoring.workflows.reference import Reference
 from monitoring.workflows.reference_rows import read_reference
-
-FROM_LABELS = frozenset({Signal.QUALITY, Signal.LABEL_SHIFT})
 
 _AGES = tuple(timedelta(days=days) for days in (1, 7, 30, 90))
 _WORTHWHILE_GROWTH = 1.02
@@ -56,8 +54,7 @@ def with_labels_as_of(monitor: Monitor, reference: Reference, log: Log, as_of: d
     baseline = reference.baseline
     history = History.of(source.windows, reference_readings(outcomes, monitor, log, source, as_of))
     if history.watchlist:
-        calendar = Calendar(monitor.window, monitor.timezone)
-        learned, _ = learn_baseline(history, calendar, Budget(monitor.false_alarms_per_month, monitor.window))
+        learned, _ = learn_baseline(history, Calendar.of(monitor), Budget.of(monitor))
         baseline = baseline.replacing(FROM_LABELS, learned)
     notes = (*(note for note in reference.notes if note not in old.notes), *outcomes.notes)
     return replace(reference, outcomes=outcomes, baseline=baseline, notes=notes)

@@ -46,9 +46,8 @@ def pair_tables(
     ignore: Collection[str],
 ) -> Pair:
     (before, reference_rows), (after, rows) = _bounded(reference), _bounded(current)
-    renamed = {
-        actual: name for name, actual in match_columns(before.column_names, after.column_names).items()
-    }
+    spellings = match_columns(before.column_names, after.column_names)
+    renamed = {actual: name for name, actual in spellings.items()}
     after = after.rename_columns(renamed).replace_schema_metadata(after.schema.metadata)
     known = dict.fromkeys([*before.column_names, *after.column_names])
     codes, secret, ignored = (_resolve(names, known) for names in (categorical, sensitive, ignore))

@@ -13,11 +13,12 @@ from monitoring.domain.readings import Reading
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
-from monitoring.policy.labels import Target, usable
+from monitoring.policy.labels import usable
 from monitoring.policy.quality.measures import measure_quality
 from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.policy.quality.outputs import measure_outputs
 from monitoring.policy.quality.service import measure_service
+from monitoring.policy.target import Target
 from monitoring.sources.log import Log
 
 

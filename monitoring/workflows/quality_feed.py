@@ -16,8 +16,6 @@ from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.sources.log import Log
 from monitoring.workflows.reference_rows import ReferenceRows
 
-__all__ = ["Arrivals", "Ledger", "label_feed", "newly_usable", "reference_readings"]
-
 MOST_RESCORED = 48
 """Of the earlier windows that one window's labels belong to. The rest wait for their next look."""
 _FEW_LOOKS = (1, 2, 3, 4, 8, 16, 64, 256, 1024, 3072)
@@ -41,15 +39,13 @@ def label_feed(
         return
     log = log.without_features()
     if monitor.columns.dates_labels or outcomes.timing.wait:
-        for window, (rows, corrected) in zip(
-            windows, _announced(outcomes, monitor, log, windows), strict=True
-        ):
+        announced = _announced(outcomes, monitor, log, windows)
+        for window, (rows, corrected) in zip(windows, announced, strict=True):
             readings = outcomes.label_readings(rows, monitor, window.end)
             yield Arrivals(readings, _stale(monitor, window, rows, corrected), ledger)
     else:
-        for window, (rows, after) in zip(
-            windows, _polled(outcomes, monitor, log, windows, ledger), strict=True
-        ):
+        polled = _polled(outcomes, monitor, log, windows, ledger)
+        for window, (rows, after) in zip(windows, polled, strict=True):
             readings = outcomes.label_readings(rows, monitor, window.end)
             yield Arrivals(readings, _stale(monitor, window, rows), after)
 
@@ -112,7 +108,7 @@ def _polled(
             if 0 < age <= index and not ledger.may_give_up(age, window.length):
                 continue
             rows = log.read(_before(window, age)) if age else own
-            labels = len(usable(rows, monitor, outcomes.target, window.end))
+            labels = len(usable(rows, monitor, outcomes.target.including(rows), window.end))
             ledger = ledger.after_look(age, window.length, len(rows), labels, outcomes.timing.coverage)
             if not ledger.waits_for(age):
                 ready.append(rows)

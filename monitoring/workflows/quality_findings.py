@@ -1,8 +1,8 @@
 """Turns alarms on quality and class rates into findings, and all of a window's findings into a diagnosis."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from math import ceil
 
 from monitoring.domain.diagnosis import Diagnosis
@@ -38,36 +38,28 @@ def explain(
     return findings, diagnose([*others, *findings], harm, outcomes, monitor, recent)
 
 
+@dataclass(frozen=True)
 class _Recent:
     """Reads the windows since a change only if asked, and only as many as it takes to have enough rows."""
 
-    def __init__(
-        self, outcomes: OutcomeReference, monitor: Monitor, log: Log, window: Span, rows: Rows
-    ) -> None:
-        self._outcomes, self._monitor, self._log, self._window, self._rows = (
-            outcomes,
-            monitor,
-            log,
-            window,
-            rows,
-        )
+    outcomes: OutcomeReference
+    monitor: Monitor
+    log: Log
+    window: Span
+    rows: Rows
 
     @property
     def now(self) -> datetime:
-        return self._window.end
+        return self.window.end
 
     def served(self, since: datetime | None) -> Rows:
         span = self._span(since)
-        return self._rows if span == self._window else self._log.read(span)
+        return self.rows if span == self.window else self.log.read(span)
 
     def labelled(self, since: datetime | None) -> Rows:
-        return next(newly_usable(self._outcomes, self._monitor, self._log, [self._span(since)]))
+        return next(newly_usable(self.outcomes, self.monitor, self.log, [self._span(since)]))
 
     def _span(self, since: datetime | None) -> Span:
-        return Span(max(self._earliest, min(since or self._window.start, self._window.start)), self.now)
-
-    @cached_property
-    def _earliest(self) -> datetime:
-        return (
-            self.now - min(ceil(POOLED_ROWS / max(len(self._rows), 1)), POOLED_WINDOWS) * self._window.length
-        )
+        enough = min(ceil(POOLED_ROWS / max(len(self.rows), 1)), POOLED_WINDOWS)
+        start = min(since or self.window.start, self.window.start)
+        return Span(max(start, self.now - enough * self.window.length), self.now)

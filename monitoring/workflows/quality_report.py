@@ -16,25 +16,22 @@ from monitoring.policy.quality.outcomes import learn_outcomes
 from monitoring.policy.target import Target, infer_target
 from monitoring.sources.log import Log
 
+_NO_REFERENCE = Estimate(note="the reference has no rows outside this period")
+
 
 def period_quality(monitor: Monitor, log: Log, period: Span, now: datetime) -> Quality:
     """With every label that is usable `now`, and estimates that use none of the period's."""
     log = log.without_features()
     rows = log.read(period)
     reference = _reference(monitor, log, period)
-    # A period may hold one class only, and then the reference tells what the task is.
     outcomes = learn_outcomes(reference, monitor, now) if len(reference) else None
-    target = (
-        outcomes.target.including(rows)
-        if outcomes and outcomes.expectation.learned
-        else infer_target(rows, monitor)
-    )
+    if outcomes and outcomes.expectation.learned:
+        # A period may hold one class only, and then the reference tells what the task is.
+        target = outcomes.target.including(rows)
+    else:
+        target = infer_target(rows, monitor)
     quality = measure_quality(rows, monitor, target, now, full=True)
-    estimated = (
-        outcomes.estimate(rows)
-        if outcomes
-        else Estimate(note="the reference has no rows outside this period")
-    )
+    estimated = outcomes.estimate(rows) if outcomes else _NO_REFERENCE
     notes = (*quality.notes, *_why_nothing(quality, rows, target))
     return quality.model_copy(update={"estimated": estimated, "notes": notes})
 

@@ -13,6 +13,7 @@ from monitoring.domain.progress import Progress, silent
 from monitoring.domain.readings import Reading
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
+from monitoring.domain.wording import listed
 from monitoring.policy.alarms.baseline import FULL_WEEK, Baseline, History, Residuals, learn_baseline
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
@@ -107,24 +108,29 @@ def _learn(
             volume = [volume_reading(rows)] if source.is_traffic else []
             yield [*measured.readings, *volume, *next(labels)]
 
-    calendar = Calendar(monitor.window, monitor.timezone)
-    budget = Budget(monitor.false_alarms_per_month, monitor.window)
-    baseline, residuals = learn_baseline(History.of(source.windows, readings()), calendar, budget)
-    content = (
-        reference_key(monitor),
-        source.span,
-        source.rows,
-        instruments.features.profile.sample.fingerprint,
-    )
+    history = History.of(source.windows, readings())
+    baseline, residuals = learn_baseline(history, Calendar.of(monitor), Budget.of(monitor))
+    profile = instruments.features.profile
     notes = (
         *_length_notes(source, days=residuals.day.max() + 1),
         *source.notes,
-        *instruments.features.profile.notes,
+        *profile.notes,
+        *_output_notes(monitor, instruments),
         *outcomes.notes,
     )
-    name = _short_hash(" ".join(map(str, content)))
-    learned = instruments, outcomes, baseline
-    return Reference(name, source.span, source.rows, notes, *learned, as_of, span, tuple(exclude)), residuals
+    reference = Reference(
+        id=_short_hash(f"{reference_key(monitor)} {source.span} {source.rows} {profile.sample.fingerprint}"),
+        span=source.span,
+        rows=source.rows,
+        notes=notes,
+        instruments=instruments,
+        outcomes=outcomes,
+        baseline=baseline,
+        labels_as_of=as_of,
+        asked_for=span,
+        left_out=tuple(exclude),
+    )
+    return reference, residuals
 
 
 def _short_hash(text: str) -> str:
@@ -145,15 +151,23 @@ def _length_notes(source: ReferenceRows, days: int) -> Iterator[str]:
         )
 
 
+def _output_notes(monitor: Monitor, instruments: Instruments) -> Iterator[str]:
+    columns, profiles = monitor.columns, instruments.outputs.profile.columns
+    declared = filter(None, (columns.score, columns.prediction, *columns.class_scores.values()))
+    if unknown := [name for name in declared if name not in profiles or not profiles[name].summary.count]:
+        yield (
+            f"The reference has no values of {listed(unknown)}, so a shift in them raises no finding. "
+            "Use one that holds the model's outputs."
+        )
+
+
 def _fault_note(faults: list[ReferenceFault], left_out: bool, monitor: Monitor) -> str:
     def described(fault: ReferenceFault) -> str:
         start, end = (spoken_time(moment, monitor.timezone) for moment in (fault.span.start, fault.span.end))
         return f"{fault.key.column or fault.key.signal} ({fault.key.statistic}) from {start} to {end}"
 
-    named = "; ".join(map(described, faults[:5])) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
-    advice = (
-        "Those windows are left out of it."
-        if left_out
-        else "That is too much to leave out: choose another period."
-    )
+    named = listed([described(fault) for fault in faults], most=5)
+    advice = "That is too much to leave out: choose another period."
+    if left_out:
+        advice = "Those windows are left out of it."
     return f"The reference itself seems to hold a fault: {named}. {advice}"

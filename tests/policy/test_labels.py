@@ -5,7 +5,8 @@ from scipy.special import expit
 
 from monitoring.domain.errors import InputError
 from monitoring.domain.settings.labels import Task
-from monitoring.policy.labels import infer_target, usable
+from monitoring.policy.labels import usable
+from monitoring.policy.target import infer_target
 from tests.support.quality import DAY, HOUR, LATER, START, binormal, monitor_with, quality_of, rows_of
 
 NAN = float("nan")

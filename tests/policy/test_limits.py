@@ -61,6 +61,15 @@ def test_a_constant_column_drifts_only_to_another_value(value, drifts):
     assert result.columns["x"].wasserstein_normed is None
 
 
+def test_a_unit_change_in_some_rows_is_not_measured_by_the_median():
+    euros = np.linspace(10, 100, 1000)
+    partly_cents = np.where(np.arange(1000) % 3, euros, 100 * euros)
+
+    finding = compare({"amount": euros}, {"amount": partly_cents}).findings[0]
+
+    assert finding.message.startswith("amount is about 30× its usual size (range 32.5 to 77.5 → ")
+
+
 def test_two_infinities_are_counted_and_page_nobody():
     result = compare(normal(0, 500), {"x0": np.r_[normal(1, 500).x0, np.inf, -np.inf]})
 

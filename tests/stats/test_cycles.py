@@ -9,17 +9,16 @@ CELL = DAY % 7 * 24 + HOUR
 LAYERS = [np.arange(168) % 24, np.arange(168) // 24, np.arange(168)]
 
 
-def fit(value, rate=False):
+def fit(value, rate=False, size=1.0):
     series = value.shape[1]
-    return fit_cycles(
-        value, np.ones_like(value), Laws(np.zeros(series, bool), np.full(series, rate)), CELL, DAY, LAYERS
-    )
+    laws = Laws(np.zeros(series, bool), np.full(series, rate))
+    return fit_cycles(value, np.full_like(value, size), laws, CELL, DAY, LAYERS)
 
 
 def test_a_daily_cycle_and_a_weekly_job_are_both_learned():
     truth = np.sin(HOUR / 24 * 2 * np.pi) + 5 * (CELL == 147)
 
-    cycles = fit((truth + np.random.default_rng(0).normal(0, 0.05, len(DAY)))[:, None])
+    cycles = fit((truth + np.random.default_rng(0).normal(0, 0.05, len(DAY)))[:, None], size=0.05**-2)
 
     assert cycles.by_cell[CELL, 0] == pytest.approx(truth, abs=0.15)
 

@@ -107,3 +107,11 @@ def test_a_column_of_nothing_but_malformed_values_has_changed_type():
     result = measure_column(profile.columns["x"], pa.chunked_array([pa.nulls(3, pa.float64())]), 3).result
 
     assert (result.status, result.malformed) == (Status.TYPE_CHANGED, 3)
+
+
+def test_one_malformed_value_in_a_window_of_one_row_is_no_change_of_type():
+    profile = build_profile(pa.table({"x": [1.0, 2.0]}))
+
+    result = measure_column(profile.columns["x"], pa.chunked_array([pa.nulls(1, pa.float64())]), 1).result
+
+    assert (result.status, result.malformed, result.missing_rate) == (Status.EMPTY, 1, 1)

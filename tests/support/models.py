@@ -15,7 +15,7 @@ from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.models.history import History
 from monitoring.models.training import train
-from monitoring.policy.labels import infer_target
+from monitoring.policy.target import infer_target
 from monitoring.sources.features import as_features
 from monitoring.stats.threads import single_threaded_blas
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from scipy.special import expit
 
 from monitoring.domain.rows import Rows, as_time
-from monitoring.policy.labels import infer_target
 from monitoring.policy.quality.measures import measure_quality
+from monitoring.policy.target import infer_target
 from tests.support.sources import START, monitor_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)

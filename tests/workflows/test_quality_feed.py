@@ -4,10 +4,10 @@ import pytest
 
 from monitoring.domain.arrays import pack, unpack
 from monitoring.policy.labels import usable
-from monitoring.policy.quality.ledger import LOOKS
+from monitoring.policy.quality.ledger import LOOKS, Ledger
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import open_log
-from monitoring.workflows.quality_feed import MOST_RESCORED, Ledger, label_feed
+from monitoring.workflows.quality_feed import MOST_RESCORED, label_feed
 from tests.support.quality import HOUR, LATER, START, file_monitor, scored_log
 from tests.support.sources import hours
 from tests.support.spine import Shop, shop_log
@@ -99,6 +99,17 @@ def test_labels_that_arrive_unannounced_are_waited_for(tmp_path, folded):
 
     assert len(set(folded)) == len(folded) >= 0.9 * (log.ts >= START + 24 * HOUR).sum()
     assert not any(map(ledger.waits_for, range(20)))
+
+
+def test_labels_of_a_class_that_the_reference_lacks_are_not_waited_for(tmp_path):
+    log = scored_log(np.random.default_rng(0), 30, rate=40).drop(columns="score")
+    log["label"] = log["prediction"] = np.resize(["cat", "dog", "fox"], len(log))
+    log.loc[log.ts >= START + 29 * HOUR, "label"] = "owl"
+    monitor = file_monitor(tmp_path, log, prediction="prediction")
+
+    (arrivals,) = feed(learn(monitor), monitor, [hours(29)], Ledger())
+
+    assert arrivals.readings[0].value > 10
 
 
 def test_the_windows_to_rescore_are_bounded_and_include_those_of_new_labels(tmp_path):

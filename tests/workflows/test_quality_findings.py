@@ -49,7 +49,7 @@ def test_a_pure_concept_shift_raises_quality_and_no_input_finding(after):
     assert signals(after["concept"]) == {Signal.QUALITY}
     assert (last.findings[0].column, last.diagnosis.cause) == (None, Cause.CONCEPT_SHIFT)
     assert not any(result.diagnosis.segments for result in after["concept"][6:])
-    assert "calibration slope" in last.findings[0].message
+    assert "tell the classes apart" in last.findings[0].message
 
 
 def test_harm_to_one_segment_is_found_and_named(after):

@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, is_dataclass, replace
 from datetime import timedelta, timezone
+from math import isfinite
 from typing import Any
 
 import numpy as np
 
-from monitoring.domain.arrays import Floats, Ints
+from monitoring.domain.arrays import Bools, Floats, Ints
 from monitoring.domain.findings import Signal
 from monitoring.domain.readings import Reading
+from monitoring.domain.settings.monitor import DAY
 from monitoring.domain.windows import Span
 from monitoring.policy.alarms.budget import Budget
-from monitoring.policy.alarms.calendar import DAY, Calendar
+from monitoring.policy.alarms.calendar import Calendar
 from monitoring.policy.alarms.expectation import CAUTION, SURE_TRAFFIC, Expectation, Tolerance
 from monitoring.policy.alarms.watchlist import SIDES, Watchlist
 from monitoring.stats.cycles import fit_cycles
@@ -21,6 +23,7 @@ from monitoring.stats.noise import excursions, fit_noise
 
 FULL_WEEK = 7
 _UNFOLDING = 1 / (1 - 2 / np.pi)
+"""The variance of a normal variable over that of its absolute value."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class History:
     def of(windows: list[Span], readings: Iterable[list[Reading]]) -> "History":
         watchlist, samples = Watchlist(), []
         for window_readings in readings:
-            usable = [r for r in window_readings if r.size > 0 and abs(r.value + r.size) < np.inf]
+            usable = [r for r in window_readings if r.size > 0 and isfinite(r.value) and isfinite(r.size)]
             watchlist = watchlist.extended(usable)
             samples.append(watchlist.sample(usable))
         value, size = np.zeros((2, len(windows), len(watchlist)))
@@ -96,7 +99,7 @@ class Residuals:
         """Reduce the axis of windows, which is the last but one, to days."""
         return reduce.reduceat(values, np.unique(self.day, return_index=True)[1], axis=-2)
 
-    def exceed(self, change: Floats) -> Floats:
+    def exceed(self, change: Floats) -> Bools:
         """Whether each reading, by side, moved by more than `change` in a direction that is watched."""
         watchlist, sides = self.history.watchlist, SIDES[:, None]
         beyond = sides * (self.history.value - watchlist.laws.offset(self.expected, sides * change)) > 0
@@ -107,7 +110,9 @@ def learn_baseline(history: History, calendar: Calendar, budget: Budget) -> tupl
     watchlist, value, size = history.watchlist, history.value, history.size
     laws, day = watchlist.laws, calendar.days(history.windows)
     cell = np.array([calendar.cell(window) for window in history.windows])
-    cycles = fit_cycles(value, size, laws, cell, day, calendar.layers())
+    # A share that stays at zero, as it always did, must not seem to have fallen from its floor.
+    highest_floor = np.where(laws.share & watchlist.watched.all(axis=0), watchlist.practical / 2, np.inf)
+    cycles = fit_cycles(value, size, laws, cell, day, calendar.layers(), highest_floor)
     deviance = np.where(size > 0, laws.deviance(value, cycles.held_out, size), 0)
     residuals = Residuals(history, day, cycles.held_out, deviance, laws.information(cycles.held_out, size))
     offsets = Counter(calendar.middle(window).utcoffset() or timedelta() for window in history.windows)
@@ -127,6 +132,7 @@ def _tolerance(residuals: Residuals, calendar: Calendar, budget: Budget) -> Tole
     noise = fit_noise(deviance, information)
     # A distance folds both directions of wander into one, and so shows only part of its spread.
     noise = replace(noise, wander=noise.wander * np.where(watchlist.distance, _UNFOLDING, 1))
+    # Runs of 1, 2, 4 and more windows, up to a day.
     lengths = [2**power for power in range(max(DAY // calendar.window, 2).bit_length())]
     # A change too small to alarm needs no room, however surprising it is.
     z = excursions(deviance, information, noise, lengths) * residuals.exceed(watchlist.practical * caution)
@@ -135,6 +141,5 @@ def _tolerance(residuals: Residuals, calendar: Calendar, budget: Budget) -> Tole
 
     stopped = (history.value == 0) & (residuals.expected * history.size >= SURE_TRAFFIC / 2)
     typical = information.sum(axis=0) / windows
-    return Tolerance(
-        noise.widened(widening), threshold, wander_threshold, caution, typical, ~stopped.any(axis=0)
-    )
+    never_stops = ~stopped.any(axis=0)
+    return Tolerance(noise.widened(widening), threshold, wander_threshold, caution, typical, never_stops)

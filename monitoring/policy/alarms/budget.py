@@ -3,13 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from monitoring.domain.arrays import Floats
 from monitoring.domain.findings import Signal
-from monitoring.policy.alarms.calendar import DAY
+from monitoring.domain.settings.monitor import DAY, Monitor
 from monitoring.policy.alarms.watchlist import Watchlist
 from monitoring.stats.cusum import limit_for
 
@@ -27,6 +28,10 @@ _WORST_SEEN_MARGIN = 1.3
 class Budget:
     per_month: float
     window: timedelta
+
+    @classmethod
+    def of(cls, monitor: Monitor) -> Self:
+        return cls(monitor.false_alarms_per_month, monitor.window)
 
     @property
     def quiet_days(self) -> float:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
+from typing import Self
 
 import numpy as np
 
 from monitoring.domain.arrays import Ints
+from monitoring.domain.settings.monitor import DAY, Monitor
 from monitoring.domain.windows import Span
 
-DAY = timedelta(days=1)
 _SATURDAY = 5
 _FINEST_SLOT = timedelta(minutes=15)
 
@@ -19,6 +20,10 @@ class Calendar:
 
     window: timedelta
     zone: tzinfo
+
+    @classmethod
+    def of(cls, monitor: Monitor) -> Self:
+        return cls(monitor.window, monitor.timezone)
 
     @property
     def slots(self) -> int:

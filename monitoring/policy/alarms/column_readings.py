@@ -68,6 +68,7 @@ class Gauges:
 
 
 def _distances(name: str, result: ColumnResult, reference: int, bins: tuple[int, ...]) -> Iterator[Reading]:
+    """Each `null` is the distance's usual size by chance alone; for Wasserstein, in a normal column."""
     noise = 1 / result.count + 1 / reference
     if result.psi is not None:
         freedom = len(bins) - bins.count(0) - 1
@@ -100,21 +101,35 @@ def _numeric(name: str, scale: RankScale, measured: NumericPass) -> Iterator[Rea
         yield _repeats(name, 1 if len(edges) > rows else int((edges[1:] - edges[:-1]).max()), rows)
 
 
+def sd_of_spread(spread: float) -> float:
+    """The standard deviation of the scores that a reading of their spread stands for."""
+    return max(1 + spread / 1.5, 0) ** 1.5
+
+
 def _categorical(
     name: str, profile: CategoricalProfile, measured: CategoricalPass, in_profile: float
 ) -> Iterator[Reading]:
     rows, counts = measured.result.count, measured.counts
     size = 1 / (1 / rows + 1 / profile.summary.count)
-    new = sum(measured.unseen.values())
-    if in_profile:
-        # A level that the profile knows only from this window would have been new, as later ones will be.
-        new += int(counts[profile.counts <= np.ceil(in_profile * counts)].sum())
-    yield Reading(catalogue.NEW_RATE, name, new / rows, size)
+    yield Reading(catalogue.NEW_RATE, name, _new_rate(profile, measured, in_profile), size)
     for place in range(min(profile.binned, WATCHED_LEVELS)):
         level = profile.summary.categories[place] if profile.summary.categories else f"#{place + 1}"
         yield Reading(catalogue.CATEGORY_SHARE, name, int(counts[place]) / rows, size, level)
     if rows > 2:
         yield _repeats(name, max(int(counts.max()), *measured.unseen.values(), 0), rows)
+
+
+def _new_rate(profile: CategoricalProfile, measured: CategoricalPass, in_profile: float) -> float:
+    """For a window of the reference, the share that would have been new had the profile not seen it."""
+    rows, counts = measured.result.count, measured.counts
+    new = sum(measured.unseen.values())
+    if not in_profile:
+        return new / rows
+    if np.array_equal(counts, profile.counts):
+        # Without this window there is no profile left, so one row is held out at a time.
+        return profile.expected_new_rate
+    only_here = profile.counts <= np.ceil(in_profile * counts)
+    return (new + int(counts[only_here].sum())) / rows
 
 
 def _repeats(name: str, commonest: int, rows: int) -> Reading:

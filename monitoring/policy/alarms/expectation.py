@@ -17,6 +17,12 @@ SURE_TRAFFIC = 20
 
 _LEAST_EVENTS = 3
 _BAND = 3
+_LEAST_INFORMATION = 0.25
+"""An event too rare for a typical window to hold would otherwise get an allowance without bound."""
+_STEEPEST_TILT = 8
+"""In log odds. A break-even level of zero lies infinitely far away."""
+_ON_THE_WAY = 0.4
+"""How far toward its new level an alarming series breaks even."""
 
 
 @dataclass(frozen=True)
@@ -61,16 +67,16 @@ class Expectation:
             an alarm clear soon after recovery.
         """
         laws, tolerance = self.watchlist.laws, self.tolerance
-        typical = np.maximum(tolerance.information, 0.25)
+        typical = np.maximum(tolerance.information, _LEAST_INFORMATION)
         wander = tolerance.wander_threshold * np.sqrt(tolerance.noise.wander)
         allowance = np.hypot(wander, ALLOWANCE * np.sqrt(tolerance.noise.passing(typical) / typical))
         candidates = [
             laws.moved(self.level, SIDES * allowance),
             laws.offset(self.level, SIDES * self.watchlist.practical * tolerance.caution),
-            0.6 * self.level + 0.4 * shifted,
+            (1 - _ON_THE_WAY) * self.level + _ON_THE_WAY * shifted,
         ]
         break_even = SIDES * np.fmax.reduce(SIDES * np.array(candidates))
-        tilt = np.minimum(laws.tilt(self.level, break_even), np.where(laws.counted, 8, np.inf))
+        tilt = np.minimum(laws.tilt(self.level, break_even), np.where(laws.counted, _STEEPEST_TILT, np.inf))
         beyond_wander = np.sqrt(1 - (wander / np.maximum(allowance, tilt)) ** 2)
         slope = tilt + beyond_wander * np.where(laws.counted, np.log1p(tilt), tilt)
         dispersion = tolerance.noise.passing(laws.information(self.level, sample.size))
@@ -95,8 +101,7 @@ class Expectation:
 
     def band(self, sample: Sample) -> Floats:
         """The top and the bottom of the range in which nearly all healthy readings of this size lie."""
-        information = self.watchlist.laws.information(
-            self.level, np.where(sample.size > 0, sample.size, np.nan)
-        )
+        laws = self.watchlist.laws
+        information = laws.information(self.level, np.where(sample.size > 0, sample.size, np.nan))
         spread = np.sqrt(self.tolerance.noise.total(information) / information)
-        return self.watchlist.laws.moved(self.level, SIDES * _BAND * spread)
+        return laws.moved(self.level, SIDES * _BAND * spread)

@@ -39,7 +39,7 @@ def find_faults(residuals: Residuals) -> list[ReferenceFault]:
     gross = residuals.exceed(watchlist.gross) & ~watchlist.distance
     # A fault lifts what is expected of all other days, so each side is looked at alone.
     apart = [_stands_apart(side * residuals.deviance, residuals, days) for side in (1, -1)]
-    faulty = (gross & apart).any(axis=0)
+    faulty = (gross[0] & apart[0]) | (gross[1] & apart[1])
     counts = faulty.sum(axis=0)
     lasting = np.flatnonzero(counts >= min(_FEWEST_WINDOWS, len(history.windows) // days))
 

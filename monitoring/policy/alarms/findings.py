@@ -6,25 +6,17 @@ from datetime import tzinfo
 from math import tanh
 
 from monitoring.domain.clock import spoken_time
-from monitoring.domain.findings import Finding, Severity, Signal
+from monitoring.domain.findings import FROM_LABELS, OF_ONE_FEATURE, Finding, Severity, Signal
 from monitoring.domain.readings import Alarm
+from monitoring.domain.wording import number, percent
 from monitoring.policy.alarms import catalogue
 from monitoring.policy.alarms.breaches import LOST
 from monitoring.policy.alarms.column_changes import column_change, output_change
 from monitoring.policy.alarms.instruments import Instruments, Measurement
 from monitoring.policy.alarms.service_readings import typical_latency
-from monitoring.policy.changes import Change, describe_pair, number, percent
+from monitoring.policy.changes import Change, describe_pair
 from monitoring.stats.dependence import Pair
 
-OF_FEATURES = {
-    Signal.SCHEMA,
-    Signal.STUCK,
-    Signal.MISSING,
-    Signal.NEW_CATEGORY,
-    Signal.DISTRIBUTION,
-    Signal.TAIL,
-}
-_OF_LABELS = {Signal.QUALITY, Signal.LABEL_SHIFT}
 _NAMED = 3
 _WORTH_NAMING = 0.1
 
@@ -42,29 +34,30 @@ def describe_alarms(
     """The findings for inputs, outputs and the service, strongest first. Those on labels are not made here.
 
     An alarm that is fading keeps its `earlier` finding, as the newest window no longer shows the change.
+    If it has none, another finding explained it, and it does not outlive that one.
     """
-    drifted = {alarm.column for alarm in alarms if alarm.signal in OF_FEATURES}
+    drifted = {alarm.column for alarm in alarms if alarm.signal in OF_ONE_FEATURE}
     groups: dict[Subject, list[Alarm]] = defaultdict(list)
     for alarm in sorted(alarms, key=lambda alarm: -alarm.strength):
-        if alarm.signal not in _OF_LABELS and not _is_explained(alarm, drifted, instruments, now):
+        if alarm.signal not in FROM_LABELS and not _is_explained(alarm, drifted, instruments, now):
             groups[_subject(alarm)].append(alarm)
     told = {_subject(finding): finding for finding in earlier}
-    return [
-        told[subject]
-        if subject in told and all(alarm.fading for alarm in group)
-        else _finding(subject, group, instruments, now, zone)
-        for subject, group in groups.items()
-    ]
+    findings = []
+    for subject, group in groups.items():
+        if not all(alarm.fading for alarm in group):
+            findings.append(_finding(subject, group, instruments, now, zone))
+        elif subject in told:
+            findings.append(told[subject])
+    return findings
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """The critical first, then causes before their effects. Equals keep their order."""
-    order = list(Signal)
-    return tuple(sorted(findings, key=lambda f: (f.severity is not Severity.CRITICAL, order.index(f.signal))))
+    return tuple(sorted(findings, key=lambda f: (f.severity is not Severity.CRITICAL, f.signal.rank)))
 
 
 def _subject(about: Alarm | Finding) -> Subject:
-    if about.signal in OF_FEATURES:
+    if about.signal in OF_ONE_FEATURE:
         return None, about.column
     return about.signal, about.column if about.signal is Signal.SCORE else None
 
@@ -143,9 +136,8 @@ def _latency(alarms: list[Alarm], slow_ms: float | None) -> Change:
     for alarm in alarms:
         if alarm.statistic == catalogue.LOG_LATENCY.name:
             after, before = (number(typical_latency(level)) for level in (alarm.value, alarm.expected))
-            return Change(
-                f"A typical request takes {after} ms (usually {before} ms)", "an overloaded service"
-            )
+            typical = f"A typical request takes {after} ms (usually {before} ms)"
+            return Change(typical, "an overloaded service")
     slow = f"take over {number(slow_ms)} ms" if slow_ms else "are far slower than the rest"
     shares = f"{percent(alarms[0].value)} of requests {slow} (usually {percent(alarms[0].expected)})"
     return Change(shares, "timeouts or a slow dependency")

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -69,7 +68,7 @@ class Instruments:
             Whether to read the two-sample tests, which mean nothing if the window is the whole reference.
         """
         readings = list(service_readings(rows, self.slow_ms))
-        count, rows = len(rows), sampled(rows, MOST_ROWS)
+        count, rows = len(rows), rows.sampled(MOST_ROWS)
         profile, sample = self.features.profile, RowSample.of(rows.features)
         malformed = {name: pc.sum(rows.malformed[name]).as_py() or 0 for name in rows.malformed.column_names}
         columns, of_features = self.features.measure(rows.features, in_profile, malformed)
@@ -88,19 +87,10 @@ class Instruments:
         return Measurement(count, columns, outputs, classifier, mmd, correlations, readings)
 
 
-def sampled(rows: Rows, most: int) -> Rows:
-    """At most so many rows. They come in a fixed order, so the same window always gives the same draw."""
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
-
-
 def _outputs(rows: Rows, monitor: Monitor, target: Target) -> pa.Table:
     """The model's outputs under the names of their columns in the log."""
-    names = monitor.columns
-    outputs = {
-        names.class_scores[label]: rows.class_scores[label] for label in rows.class_scores.column_names
-    }
+    names, scores = monitor.columns, rows.class_scores
+    outputs = {names.class_scores[label]: scores[label] for label in scores.column_names}
     if names.score and rows.score is not None:
         outputs[names.score] = rows.score
     if names.prediction and rows.prediction is not None:

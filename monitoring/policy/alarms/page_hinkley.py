@@ -8,8 +8,8 @@ import numpy as np
 from monitoring.domain.arrays import Bools, Floats
 from monitoring.domain.findings import Signal
 from monitoring.domain.readings import Reading
+from monitoring.domain.settings.monitor import DAY
 from monitoring.policy.alarms.budget import Budget
-from monitoring.policy.alarms.calendar import DAY
 from monitoring.policy.alarms.expectation import CAUTION, Expectation, Tolerance
 from monitoring.policy.alarms.watchlist import Sample, Watchlist
 from monitoring.stats.noise import Noise
@@ -61,9 +61,8 @@ class RunningNormal:
         # Until a scatter has been measured, the noise is the law's own and not an estimate.
         thresholds = budget.thresholds(self.watchlist, self.windows + 30, days + 30)
         caution, never_stops = np.full(len(excess), CAUTION), np.ones(len(excess), bool)
-        return Expectation(
-            self.watchlist, level, Tolerance(noise, *thresholds, caution, information, never_stops)
-        )
+        tolerance = Tolerance(noise, *thresholds, caution, information, never_stops)
+        return Expectation(self.watchlist, level, tolerance)
 
     def updated(self, sample: Sample, slot: int, alarming: Bools) -> "RunningNormal":
         """A change is absorbed into the mean, slowly, but never into the scatter, which would hide it."""
@@ -90,10 +89,9 @@ class RunningNormal:
         seen = self.size[slot] > 0
         total = np.where(seen, self.weighted_sum[slot], self.weighted_sum.sum(axis=0))
         size = np.where(seen, self.size[slot], self.size.sum(axis=0))
-        laws = self.watchlist.laws
-        return np.divide(
-            total + laws.counted / 2, size + laws.share, out=np.full_like(size, np.nan), where=size > 0
-        )
+        # Half an event more keeps a share or a rate off zero.
+        total, rows = total + self.watchlist.laws.counted / 2, size + self.watchlist.laws.share
+        return np.divide(total, rows, out=np.full_like(size, np.nan), where=size > 0)
 
     def _information(self, level: Floats, sample: Sample) -> Floats:
         return self.watchlist.laws.information(level, sample.size)

@@ -29,10 +29,9 @@ def service_readings(rows: Rows, slow_ms: float | None) -> Iterator[Reading]:
     if rows.error is not None and len(rows):
         yield Reading(catalogue.ERROR_RATE, None, float(rows.error.mean()), len(rows))
     if len(latencies := _latencies(rows)):
+        log_latency = float(np.log(latencies + _RESOLUTION_MS).mean())
         # Log latencies seldom spread wider than 0.5, which makes a row worth four.
-        yield Reading(
-            catalogue.LOG_LATENCY, None, float(np.log(latencies + _RESOLUTION_MS).mean()), 4 * len(latencies)
-        )
+        yield Reading(catalogue.LOG_LATENCY, None, log_latency, 4 * len(latencies))
         slow_ms = slow_ms or _SLOWER_THAN_MEDIAN * float(np.median(latencies)) + _RESOLUTION_MS
         yield Reading(catalogue.SLOW_SHARE, None, float((latencies > slow_ms).mean()), len(latencies))
 

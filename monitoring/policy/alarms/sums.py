@@ -81,13 +81,12 @@ def advance(
     gross = expectation.gross(sample, surprise)
     rising = ((steps > 0) | gross) & watchlist.watched & (sample.size > 0)
     expected = watchlist.with_noise(level, sample.null)
-    readings = np.nan_to_num(
-        [sample.raw, expected, np.abs(surprise).min(axis=0), (sample.value - level) / unit]
-    )
+    strength = np.abs(surprise).min(axis=0)
+    readings = np.nan_to_num([sample.raw, expected, strength, (sample.value - level) / unit])
 
     after: list[Excursion | None] = []
-    for at in sorted({*known, *map(tuple, np.argwhere(rising).tolist())}):
-        side, series = at
+    for side, series in sorted({*known, *map(tuple, np.argwhere(rising).tolist())}):
+        at = side, series
         fresh = Excursion(watchlist.keys[series], side, window.start, window.end)
         excursion = known.get(at, fresh)
         if sample.size[series] == 0:
@@ -97,8 +96,7 @@ def advance(
         if gross[at] and excursion.level < _LARGEST_STEP and not excursion.alarming:
             excursion = fresh
         if rising[at]:
-            excursion = excursion.with_reading(
-                float(sample.size[series]), Means(*readings[:, series].tolist())
-            )
+            reading = Means(*readings[:, series].tolist())
+            excursion = excursion.with_reading(float(sample.size[series]), reading)
         after.append(excursion.advanced(float(steps[at]), bool(gross[at]), window))
     return [excursion for excursion in after if excursion]

@@ -90,8 +90,7 @@ def _traces(charts: list[tuple[Expectation, Sample]], excursions: list[Excursion
 
 def _points(expectation: Expectation, sample: Sample) -> Floats:
     watchlist = expectation.watchlist
-    expected, high, low = watchlist.with_noise(
-        np.vstack([expectation.level, expectation.band(sample)]), sample.null
-    )
+    levels = np.vstack([expectation.level, expectation.band(sample)])
+    expected, high, low = watchlist.with_noise(levels, sample.null)
     value = np.where(sample.size > 0, sample.raw, np.nan)
     return np.array([value, expected, high, np.where(watchlist.distance, 0 * low, low)])

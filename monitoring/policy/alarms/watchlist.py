@@ -78,10 +78,9 @@ class Watchlist:
     @cached_property
     def watched(self) -> Bools:
         """By side."""
-        ignored = (Watch.DOWN, Watch.UP)
-        return np.array(
-            [[statistic.watch != other for statistic in self.statistics] for other in ignored], bool
-        )
+        rising = [statistic.watch != Watch.DOWN for statistic in self.statistics]
+        falling = [statistic.watch != Watch.UP for statistic in self.statistics]
+        return np.array([rising, falling], bool)
 
     @cached_property
     def practical(self) -> Floats:

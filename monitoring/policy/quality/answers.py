@@ -35,9 +35,8 @@ class Answers:
         return len(self.positions)
 
     def __getitem__(self, which: Ints | Bools) -> "Answers":
-        scores, predicted = (
-            None if column is None else column[which] for column in (self.scores, self.predicted)
-        )
+        scores = None if self.scores is None else self.scores[which]
+        predicted = None if self.predicted is None else self.predicted[which]
         return Answers(self.positions[which], scores, predicted)
 
 

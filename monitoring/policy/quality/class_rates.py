@@ -74,10 +74,8 @@ def learn_class_rates(
     """None if the model tells the classes apart too poorly. `probabilities` are those of `answers`."""
     codes = np.flatnonzero(np.bincount(graded.truth) >= FEWEST_LABELS)
     graded = graded[np.isin(graded.truth, codes)]
-    truth, labelled = (
-        codes.searchsorted(graded.truth),
-        answers.positions.searchsorted(graded.answers.positions),
-    )
+    truth = codes.searchsorted(graded.truth)
+    labelled = answers.positions.searchsorted(graded.answers.positions)
     rates = np.bincount(truth, graded.weights) / graded.weights.sum()
     balanced = Traits(codes, rates, np.empty(0), {}).balanced(probabilities[labelled])
     if not (bbse := fit_bbse(truth, balanced, graded.weights)):

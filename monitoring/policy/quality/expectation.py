@@ -35,11 +35,9 @@ class Expectation:
 
     def covers(self, answers: Answers) -> bool:
         """Whether the reference had labels for outputs of this kind."""
-        return (
-            (answers.scores is not None)
-            if self.calibrations
-            else self.learned and answers.predicted is not None
-        )
+        if self.calibrations:
+            return answers.scores is not None
+        return self.learned and answers.predicted is not None
 
     def probabilities(self, answers: Answers, classes: int) -> Floats:
         """A column for each class. One that the reference did not know has a probability of 0."""
@@ -63,9 +61,9 @@ class Expectation:
             return _ASSUMED_ACCURACY * chosen + (1 - _ASSUMED_ACCURACY) / classes
         if not self.calibrations or self.rates is None:
             scores = np.clip(scores, 1e-3, 1 - 1e-3)
-            return (
-                np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else softmax(np.log(scores), axis=1)
-            )
+            if scores.shape[1] == 1:
+                return np.hstack([1 - scores, scores])
+            return scores / scores.sum(axis=1, keepdims=True)
         odds = [
             fitted.log_odds(scores[:, column])
             if fitted

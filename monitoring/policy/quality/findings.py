@@ -12,6 +12,7 @@ from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.domain.readings import Alarm, Key
 from monitoring.domain.rows import Rows
 from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.wording import listed
 from monitoring.policy.quality.answers import Answers
 from monitoring.policy.quality.harm import ERROR, RANKING
 from monitoring.policy.quality.outcomes import OutcomeReference
@@ -20,7 +21,6 @@ from monitoring.stats.quality.mixture import Change
 
 _CONCENTRATED = 1.5
 """Segments are named beside an overall loss if theirs is this many times as large."""
-_NAMED = 3
 
 
 class Recent(Protocol):
@@ -40,13 +40,10 @@ def quality_finding(alarms: Sequence[Alarm], outcomes: OutcomeReference, monitor
     if not alarms:
         return None
     hurt = hurt_segments(alarms, outcomes)
+    worst = [(segment.column, segment.value) for segment in hurt[:1]]
+    in_worst = [alarm for alarm in alarms if (alarm.column, alarm.detail) in worst]
     overall = [alarm for alarm in alarms if alarm.column is None]
-    in_hurt = [
-        alarm for alarm in alarms if hurt and (alarm.column, alarm.detail) == (hurt[0].column, hurt[0].value)
-    ]
-    told = max(
-        in_hurt or overall or alarms, key=lambda alarm: (alarm.statistic == RANKING.name, abs(alarm.strength))
-    )
+    told = max(in_worst or overall or alarms, key=_how_telling)
     where = f" for {told.column} = {told.detail}" if told.column else ""
     when = spoken_time(told.since, monitor.timezone)
     also = f"; also hurt: {listed(hurt[1:])}" if hurt[1:] else ""
@@ -112,15 +109,8 @@ def change_in(rows: Rows, outcomes: OutcomeReference, monitor: Monitor) -> Chang
     return outcomes.class_rates.change(rows, answers, probabilities, monitor.timezone)
 
 
-def listed(things: Sequence[object]) -> str:
-    """
-    Examples
-    --------
-    >>> listed("abcde")
-    'a, b, c and 2 more'
-    """
-    more = f" and {len(things) - _NAMED} more" if len(things) > _NAMED else ""
-    return ", ".join(map(str, things[:_NAMED])) + more
+def _how_telling(alarm: Alarm) -> tuple[bool, float]:
+    return alarm.statistic == RANKING.name, abs(alarm.strength)
 
 
 def _effect(alarm: Alarm) -> float:
@@ -133,9 +123,11 @@ def _harm(alarm: Alarm) -> str:
         return f"the typical error is {factor:.1f}× its usual size"
     if alarm.statistic == RANKING.name:
         lost = 1 - alarm.value / max(alarm.expected, 1e-3)
-        how = "now ranks the classes the wrong way round" if lost > 1.3 else None
-        how = how or f"has lost about {min(round(lost, 1), 1):.0%} of its power to tell the classes apart"
-        return f"the model {how} (calibration slope {alarm.expected:.2f} → {alarm.value:.2f})"
-    return (
-        f"the model's mistakes are {alarm.value / max(alarm.expected, 1e-3):.1f}× what is usual for such rows"
-    )
+        # The slope is one Newton step, which overshoots: below 0 it does not prove a reversal.
+        if lost >= 1:
+            return "the model has lost its power to tell the classes apart"
+        slopes = f"calibration slope {alarm.expected:.2f} → {alarm.value:.2f}"
+        share = f"about {round(lost, 1):.0%}"
+        return f"the model has lost {share} of its power to tell the classes apart ({slopes})"
+    factor = alarm.value / max(alarm.expected, 1e-3)
+    return f"the model's mistakes are {factor:.1f}× what is usual for such rows"

@@ -36,11 +36,10 @@ def harm_readings(
     for column in [column for column in levels if column in rows.segments.column_names]:
         members.append(len(names) + places(rows.segments[column], levels[column])[graded.answers.positions])
         names += [(column, value) for value in (*levels[column], None)]
+    statistics = _statistics(graded, target, expectation, np.array(members), len(names))
     return [
         Reading(statistic, column, value, size, detail)
-        for statistic, (values, sizes) in _statistics(
-            graded, target, expectation, np.array(members), len(names)
-        )
+        for statistic, (values, sizes) in statistics
         for (column, detail), value, size in zip(names, values.tolist(), sizes.tolist(), strict=True)
         if size > 0 and (column is None or detail is not None)
     ]

@@ -59,9 +59,8 @@ def _loss_remains(
 ) -> bool:
     """Whether the loss is still too high once each class's probability is scaled to its new rate."""
     if hurt and hurt[0].column in rows.segments.column_names:
-        graded = graded[
-            places(rows.segments[hurt[0].column], (hurt[0].value,))[graded.answers.positions] == 0
-        ]
+        in_worst = places(rows.segments[hurt[0].column], (hurt[0].value,)) == 0
+        graded = graded[in_worst[graded.answers.positions]]
     scaled = outcomes.expectation.probabilities(graded.answers, len(factors)) * factors + 1e-12
     scaled /= scaled.sum(axis=1, keepdims=True)
     (ratio,), (size,) = excess_loss(graded.truth, scaled, np.zeros(len(graded), np.int64), 1)

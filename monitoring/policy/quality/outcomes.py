@@ -81,9 +81,8 @@ class OutcomeReference:
         if not (model := self.class_rates):
             return Estimate(auc=auc, accuracy=accuracy, note=_SINGULAR)
         estimated = model.bbse.estimate(model.traits.balanced(probabilities)).tolist()
-        rates = {
-            self.target.classes[code]: rate for code, rate in zip(model.traits.codes, estimated, strict=True)
-        }
+        names = [self.target.classes[code] for code in model.traits.codes]
+        rates = dict(zip(names, estimated, strict=True))
         positive_rate = estimated[1] if self.target.task is Task.BINARY else None
         return Estimate(positive_rate=positive_rate, class_rates=rates, auc=auc, accuracy=accuracy)
 
@@ -94,9 +93,8 @@ class OutcomeReference:
         if not model or not len(answers) or not self.expectation.covers(answers):
             return []
         probabilities = self.expectation.probabilities(answers, len(self.target.classes))
-        values = (
-            model.bbse.unbounded(model.traits.balanced(probabilities)) - model.bbse.rates
-        ) / model.spreads
+        rates = model.bbse.unbounded(model.traits.balanced(probabilities))
+        values = (rates - model.bbse.rates) / model.spreads
         sizes = _doubted(len(answers), model.bbse.labels) * model.spreads**2 / model.bbse.variances
         readings = [
             Reading(CLASS_RATE, None, value, size, self.target.classes[code], null=0.0)
@@ -112,9 +110,8 @@ class OutcomeReference:
         graded = Graded.of(Answers.of(rows, target), usable(rows, monitor, target, as_of))
         if self.expectation.learned and not self.expectation.covers(graded.answers):
             return []
-        return [
-            self._with_null(one) for one in harm_readings(rows, graded, target, self.expectation, self.levels)
-        ]
+        readings = harm_readings(rows, graded, target, self.expectation, self.levels)
+        return [self._with_null(reading) for reading in readings]
 
     def size_of(self, key: Key) -> float:
         """How much the reference's labels said of one reading."""
@@ -146,14 +143,14 @@ def learn_outcomes(rows: Rows, monitor: Monitor, as_of: datetime) -> OutcomeRefe
     """From the reference's rows, with the labels that are usable at `as_of`. Any role may be missing."""
     target = infer_target(rows, monitor)
     silences, outputs = learn_silences(rows, monitor.timezone), learn_outputs(rows, target)
-    if len(rows) > LEARNED_ROWS:
-        rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), LEARNED_ROWS, replace=False))]
+    rows = rows.sampled(LEARNED_ROWS)
     labelled, answers = usable(rows, monitor, target, as_of), Answers.of(rows, target)
     graded, levels = Graded.of(answers, labelled), levels_of(rows, monitor)
     dependence, influences = learn_influences(rows, answers, monitor, levels)
     expectation = learn_expectation(graded, target)
 
-    class_rates, normals, notes = None, [], list(labelled.notes)
+    class_rates, normals = None, []
+    notes = [f"in the reference, {note}" for note in labelled.notes]
     if expectation.learned:
         readings = harm_readings(rows, graded, target, expectation, levels)
         normals = [(one.key, _normal(one), one.size) for one in readings]
@@ -177,7 +174,7 @@ def learn_outcomes(rows: Rows, monitor: Monitor, as_of: datetime) -> OutcomeRefe
         class_rates=class_rates,
         normals=normals,
         blind=labelled.blind,
-        notes=tuple(f"in the reference, {note}" if note in labelled.notes else note for note in notes),
+        notes=tuple(notes),
     )
 
 

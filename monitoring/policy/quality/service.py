@@ -58,9 +58,8 @@ def measure_service(rows: Rows, window: Span, silences: Floats, zone: tzinfo) ->
         # A version that gets no traffic is not down, so silence counts only against the whole service.
         parts = groups(places(rows.model_version, names), names)
         versions = {name: Service(**facts(which, 0)) for name, which in parts if len(which)}
-    return ServiceResult(
-        **facts(slice(None), _silent_minutes(minute, window, silences, zone)), versions=versions
-    )
+    down = _silent_minutes(minute, window, silences, zone)
+    return ServiceResult(**facts(slice(None), down), versions=versions)
 
 
 def _latency(latency: Floats) -> dict[str, float]:

@@ -22,8 +22,7 @@ def slots_of(rows: Rows, zone: tzinfo) -> Ints:
     slots = np.full(len(rows), UNDATED)
     if rows.timestamp is not None:
         dated = ~np.isnat(rows.timestamp)
-        hours, places = np.unique(
-            rows.timestamp[dated].astype("datetime64[h]").astype(np.int64), return_inverse=True
-        )
+        hour_of_row = rows.timestamp[dated].astype("datetime64[h]").astype(np.int64)
+        hours, places = np.unique(hour_of_row, return_inverse=True)
         slots[dated] = np.array([slot_of(hour, zone) for hour in hours.tolist()], np.int64)[places]
     return slots

@@ -65,9 +65,9 @@ def confuse(truth: Array, predicted: Array, classes: int, weights: Floats | None
     if not len(truth):
         return None
     pairs = truth.astype(np.int64) * classes + predicted.astype(np.int64)
-    cells = np.bincount(pairs, weights, classes**2).reshape(classes, classes).astype(np.float64)
-    if weights is None:
-        return Confusion(cells, cells)
-    return Confusion(
-        cells, np.bincount(pairs, weights**2, classes**2).reshape(classes, classes).astype(np.float64)
-    )
+
+    def tabulate(values: Floats | None) -> Floats:
+        return np.bincount(pairs, values, classes**2).reshape(classes, classes).astype(np.float64)
+
+    cells = tabulate(weights)
+    return Confusion(cells, cells if weights is None else tabulate(weights**2))

@@ -27,10 +27,8 @@ class Bins:
             return Bins(np.empty(0), commonest(column, BINS - 2))
         values = column.to_numpy()
         values = np.sort(values[np.isfinite(values)])
-        return Bins(
-            np.unique(values[np.arange(1, BINS - 2) * len(values) // (BINS - 2)]) if len(values) else values,
-            (),
-        )
+        deciles = values[np.arange(1, BINS - 2) * len(values) // (BINS - 2)] if len(values) else values
+        return Bins(np.unique(deciles), ())
 
     def place(self, column: pa.ChunkedArray) -> Ints:
         if column.type == pa.float64():
@@ -43,9 +41,8 @@ class Bins:
 def commonest(column: pa.ChunkedArray, most: int) -> tuple[str, ...]:
     """The commonest values of a text column; among equals, the first in the alphabet."""
     counts = pa.Table.from_struct_array(column.drop_null().value_counts())
-    return tuple(
-        counts.sort_by([("counts", "descending"), ("values", "ascending")])["values"][:most].to_pylist()
-    )
+    ordered = counts.sort_by([("counts", "descending"), ("values", "ascending")])
+    return tuple(ordered["values"][:most].to_pylist())
 
 
 def additive_effects(bins: Mapping[str, Ints], score: Floats) -> dict[str, Floats]:

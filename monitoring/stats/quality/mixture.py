@@ -84,9 +84,8 @@ def fit_mixture(
 
 def _wander(moved: Floats, whiten: Floats) -> float:
     """What the means of neighbouring stretches of rows have in common."""
-    means = (
-        np.array([part.mean(axis=0) for part in np.array_split(moved, min(_STRETCHES, len(moved)))]) @ whiten
-    )
+    stretches = np.array_split(moved, min(_STRETCHES, len(moved)))
+    means = np.array([stretch.mean(axis=0) for stretch in stretches]) @ whiten
     return max(float((means[1:] * means[:-1]).mean()), 0.0)
 
 

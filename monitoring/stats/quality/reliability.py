@@ -36,7 +36,6 @@ def reliability(happened: Array, probabilities: Floats, weights: Floats) -> Reli
     bins = (probabilities > _EDGES).sum(axis=0, dtype=np.int8).astype(np.intp)
     totals = np.bincount(bins, weights, BINS).astype(np.float64)
     held = totals > 0
-    promised, observed = (
-        np.bincount(bins, weights * column, BINS)[held] for column in (probabilities, happened)
-    )
+    promised = np.bincount(bins, weights * probabilities, BINS)[held]
+    observed = np.bincount(bins, weights * happened, BINS)[held]
     return Reliability(promised / totals[held], observed / totals[held], totals[held])

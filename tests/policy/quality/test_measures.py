@@ -4,9 +4,9 @@ from scipy.special import expit, softmax
 from scipy.stats import ks_2samp
 from sklearn import metrics
 
-from monitoring.policy.labels import infer_target
 from monitoring.policy.quality.outputs import learn_outputs, measure_outputs
 from monitoring.policy.quality.service import learn_silences, measure_service
+from monitoring.policy.target import infer_target
 from tests.support.quality import binormal, monitor_with, quality_of, rows_of
 from tests.support.sources import hours
 

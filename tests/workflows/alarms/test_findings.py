@@ -28,7 +28,7 @@ def test_healthy_traffic_is_quiet_though_its_raw_distances_pass_the_usual_limits
             "distribution",
             r"amount is about (9\d|1[01]0)× its usual size .*: a unit change\?",
         ),
-        ("age", lambda x: np.nan, 0.6, 1, "missing", r"age is missing in [56]\d% of rows \(usually 0"),
+        ("age", lambda x: np.nan, 0.6, 1, "missing", r"age is missing in [56]\d% of rows \(usually 0%\)"),
         ("age", lambda x: np.nan, 1, 1, "missing", r"age is missing in 100% of rows"),
         ("age", lambda x: np.inf, 0.2, 1, "missing", r"age is infinite in"),
         ("age", lambda x: 0.0, 1, 1, "stuck", r"age is stuck at 0 "),
@@ -38,6 +38,8 @@ def test_healthy_traffic_is_quiet_though_its_raw_distances_pass_the_usual_limits
         ("channel", lambda x: "phone", 0.2, 3, "distribution", r"channel is '\w+' in \d+% of rows \(usually"),
         ("age", lambda x: x + 4, 1, 4, "distribution", r"age rose \(median (39|40)\S* → 4[345]"),
         ("age", lambda x: 40 + 1.5 * (x - 40), 1, 3, "distribution", r"age spreads \d\d% wider"),
+        ("tenure", lambda x: x * 100, 1, 1, "distribution", r"tenure is about \d+× .*: a unit change\?"),
+        ("age", lambda x: -9.0, 0.46, 1, "stuck", r"age is often stuck at -9 "),
         ("age", lambda x: x + 100, 0.02, 6, "tail", r"age is above \S+ in"),
         (
             "tenure",
@@ -88,6 +90,23 @@ def test_a_fading_alarm_keeps_its_words(watcher, log):
     of_amount = [finding for found in findings.values() for finding in found if finding.column == "amount"]
     assert len(of_amount) >= 8
     assert all(finding.data_fault and "unit change" in finding.message for finding in of_amount)
+
+
+def test_what_a_fault_explained_is_no_finding_of_its_own_after_the_recovery(watcher, log):
+    shuffled = changed(log, "tenure", lambda x: x.to_numpy()[::-1], 0.55)
+
+    findings = watcher.findings(changed(shuffled, "tenure", lambda x: np.nan, 0.3))
+
+    assert findings[7][0].signal == "missing"
+    assert not [one for hour in range(7, 12) for one in findings.get(hour, ()) if one.signal == "dependence"]
+
+
+def test_a_counter_is_told_as_a_move_and_not_as_a_few_bad_rows(tmp_path, log):
+    counting = log.assign(counter=np.arange(len(log)))
+
+    findings = Watcher.of(tmp_path, counting, columns={"features": ["counter"]}).findings(counting, hours=3)
+
+    assert {found[0].message[:20] for found in findings.values()} == {"counter rose (median"}
 
 
 def test_no_traffic_is_a_critical_finding_and_no_recovery(watcher, log):

@@ -26,6 +26,34 @@ def test_an_undated_reference_says_so_and_still_tells_drift_from_noise(tmp_path,
     assert watcher.findings(flat, hours=48) == {}
 
 
+def test_an_undated_reference_names_a_new_category(tmp_path, flat):
+    findings = undated(tmp_path, flat).findings(changed(flat, "channel", lambda x: "app", 0.3))
+
+    assert findings[0][0].message.startswith("channel has a new category ('app')")
+
+
+def test_a_reference_without_scores_says_that_they_are_not_watched(tmp_path, flat, watcher):
+    assert any("no values of score" in note for note in undated(tmp_path, flat).reference.notes)
+    assert watcher.reference.notes == ()
+
+
+@pytest.mark.parametrize("rows_an_hour", [1.1, 7])
+def test_what_was_never_missing_in_one_thin_day_cannot_be_missing_less(tmp_path, rows_an_hour):
+    thin = healthy_log(days=8, rows_an_hour=rows_an_hour, cycle=0)
+
+    watcher = Watcher.of(tmp_path, thin, reference={"start": START, "end": START + DAY})
+
+    assert watcher.findings(thin, start=START + DAY, hours=7 * 24) == {}
+
+
+def test_a_week_that_ends_in_a_silent_weekend_expects_the_next_one(tmp_path):
+    office = healthy_log(days=14, rows_an_hour=30, cycle=0).loc[lambda log: log.ts.dt.day_of_week < 5]
+
+    watcher = Watcher.of(tmp_path, office, reference={"start": START, "end": START + 7 * DAY})
+
+    assert watcher.findings(office, start=START + 12 * DAY, hours=48) == {}
+
+
 def test_what_the_reference_lacks_is_watched_around_its_running_mean(tmp_path, flat):
     watcher = undated(tmp_path, flat)
     faulty = changed(changed(flat, "latency_ms", lambda x: x * 3), "error", lambda x: True, 0.2)
