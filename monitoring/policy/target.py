@@ -140,7 +140,14 @@ def _infer_task(labels: list[str | float], scored: list[str], rows: Rows) -> Tas
     amounts = not predictions and rows.score is not None and ((rows.score < 0) | (rows.score > 1)).any()
     if (amounts or _are_quantities(predictions)) and not any(isinstance(label, str) for label in labels):
         return Task.REGRESSION
+    if rows.label is None and any(map(_is_word, predictions)):
+        # Nothing tells which of two words is the positive one, but their rates can be shown all the same.
+        return Task.MULTICLASS
     return Task.MULTICLASS if max(classes, len(class_names(predictions))) > 2 else Task.BINARY
+
+
+def _is_word(value: str | float) -> bool:
+    return math.isnan(as_number(class_key(value)))
 
 
 def _are_quantities(values: list[str | float]) -> bool:

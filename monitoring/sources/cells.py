@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from monitoring.domain.errors import InputError
 from monitoring.sources.dates import DATE, parse_times
 from monitoring.sources.features import CODE
-from monitoring.sources.values import NUMBER, Column, is_empty, matches, only_where
+from monitoring.sources.values import NUMBER, Column, cast_to_first, is_empty, matches, only_where
 
 # Missing among numbers, flags and dates. Among words they are words: NA is North America.
 _PLACEHOLDERS = pa.array(["", "na", "n/a", "nan", "nat", "null", "none", "<na>", "-", "?"])
@@ -15,6 +15,7 @@ _WITH_POINT = rf"^[-+]?([1-9]\d{{0,2}}((,|{_SPACE})\d{{3}})+|\d*)(\.\d+)?([eE][-
 _WITH_COMMA = rf"^[-+]?([1-9]\d{{0,2}}((\.|{_SPACE})\d{{3}})+|\d*)(,\d+)?([eE][-+]?\d+)?$"
 _CURRENCY = "^(-?)[$€£¥] ?| ?[$€£¥]$"
 _NEGATIVE = r"^(?:−(.+)|\((.*\d)\)|(.*\d)-)$"
+_NUMBER_TYPES = (pa.int64(), pa.float64())
 _SAMPLE = 1_000
 
 
@@ -39,7 +40,7 @@ def _numbers(cells: Column, name: str, delimiter: str) -> Column:
     """Text is returned for codes, and where some cells are no numbers."""
     if pc.any(matches(cells, CODE)).as_py():
         return cells
-    if delimiter != ";" and (numbers := _cast(cells)) is not None:
+    if delimiter != ";" and (numbers := cast_to_first(cells, *_NUMBER_TYPES)) is not None:
         return numbers
     text = _signed_amounts(without_placeholders(cells))
     if is_empty(text):
@@ -51,14 +52,13 @@ def _numbers(cells: Column, name: str, delimiter: str) -> Column:
     grouping, decimal, fits = (r"\.", ",", comma) if for_comma > for_point else (",", ".", point)
     plain = pc.replace_substring(pc.replace_substring_regex(text, f"{grouping}|{_SPACE}", ""), decimal, ".")
     text = pc.if_else(fits, plain, text)
-    return text if (numbers := _cast(text)) is None else numbers
+    return text if (numbers := cast_to_first(text, *_NUMBER_TYPES)) is None else numbers
 
 
 def _signed_amounts(text: Column) -> Column:
     """Without the currency, and with a plain minus in front of what is negative."""
-    return pc.replace_substring_regex(
-        pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2\3"), _CURRENCY, r"\1"
-    )
+    signed = pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2\3")
+    return pc.replace_substring_regex(signed, _CURRENCY, r"\1")
 
 
 def _refuse_if_ambiguous(text: Column, name: str, delimiter: str) -> None:
@@ -70,16 +70,6 @@ def _refuse_if_ambiguous(text: Column, name: str, delimiter: str) -> None:
             f"the numbers in column {name!r} are ambiguous: the mark in row {row} "
             "may set off thousands or decimals; save them with a decimal point and commas between columns"
         )
-
-
-def _cast(text: Column) -> Column | None:
-    for kind in (pa.int64(), pa.float64()):
-        try:
-            text[:_SAMPLE].cast(kind)  # A cast that fails is slow, so a few rows go first.
-            return text.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-    return None
 
 
 def without_placeholders(cells: Column) -> Column:

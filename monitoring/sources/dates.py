@@ -10,7 +10,16 @@ import pyarrow.compute as pc
 
 from monitoring.domain.arrays import Times
 from monitoring.domain.errors import InputError
-from monitoring.sources.values import Column, as_floats, as_text, decoded, is_empty, matches, only_where
+from monitoring.sources.values import (
+    Column,
+    as_floats,
+    as_text,
+    cast_to_first,
+    decoded,
+    is_empty,
+    matches,
+    only_where,
+)
 
 ISO_DATE = r"^\d{4}-\d\d-\d\d"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -46,12 +55,8 @@ def as_times(column: Column, zone: tzinfo, name: str) -> Times:
 def parse_times(text: Column, name: str, zone: tzinfo = UTC) -> Column:
     """Timestamps, null where the text is no date. They keep no zone if the text gives none."""
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), " UTC", "Z")
-    for kind in (_AWARE, _NAIVE):
-        try:
-            text[:100].cast(kind)  # A cast that fails is slow, so a few rows go first.
-            return text.cast(kind)
-        except pa.ArrowInvalid:
-            continue
+    if (times := cast_to_first(text, _AWARE, _NAIVE)) is not None:
+        return times
     text = _with_centuries(only_where(matches(text, DATE), text), name)
     zoned = matches(text, _OFFSET)
     naive = _parse_in_one_format(only_where(pc.invert(zoned), text), name)
@@ -64,10 +69,8 @@ def _in_utc(times: Column, zone: tzinfo) -> Column:
     if getattr(times.type, "tz", None):
         return times.cast(_AWARE, safe=False)
     # The repeated hour of a clock change is read as its second pass, as Postgres does.
-    local = pc.assume_timezone(
-        times.cast(_NAIVE, safe=False), str(zone), ambiguous="latest", nonexistent="latest"
-    )
-    return local.cast(_AWARE)
+    naive = times.cast(_NAIVE, safe=False)
+    return pc.assume_timezone(naive, str(zone), ambiguous="latest", nonexistent="latest").cast(_AWARE)
 
 
 def _since_epoch(column: Column, name: str) -> Times:

@@ -47,9 +47,8 @@ def read_delimited(path: Path, names: list[str]) -> pa.Table:
         raise InputError(f"two columns are named {repeated[0]!r}; rename one")
     cells = _read_cells(path, dialect, names)
     refuse_units(cells)
-    table = pa.table(
-        {name: typed_cells(cells[name], name, dialect.delimiter) for name in names}, metadata=UNTYPED
-    )
+    typed = {name: typed_cells(cells[name], name, dialect.delimiter) for name in names}
+    table = pa.table(typed, metadata=UNTYPED)
     refuse_totals(table)
     return table
 

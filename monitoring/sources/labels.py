@@ -30,9 +30,8 @@ def current_labels(columns: dict[str, Column], zone: tzinfo) -> pa.Table:
     A label that is delivered again thus does not count again. Between labels of one date, the greater wins.
     """
     table = pa.table({"id": as_text(columns["id"]), "label": as_classes(columns["label"])})
-    table = table.filter(
-        known := pc.and_(table["id"].is_valid(), pc.invert(table["label"].is_null(nan_is_null=True)))
-    )
+    known = pc.and_(table["id"].is_valid(), pc.invert(table["label"].is_null(nan_is_null=True)))
+    table = table.filter(known)
     if "labelled_at" not in columns:
         return table.group_by("id").aggregate([("label", "max")]).rename_columns({"label_max": "label"})
     times = pa.array(as_times(columns["labelled_at"], zone, "labelled_at"))

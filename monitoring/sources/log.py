@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
-from monitoring.domain.rows import Rows
+from monitoring.domain.rows import Rows, as_moment
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.sources.addresses import ConnectionResolver, address_of
@@ -74,7 +74,7 @@ class Log:
         self._require_columns("timestamp")
         if np.isnat(ends := self.reader.first_and_last()).any():
             return None
-        first, last = (moment.replace(tzinfo=UTC) for moment in np.clip(ends, *_ALL_TIME).tolist())
+        first, last = map(as_moment, np.clip(ends, *_ALL_TIME))
         return Span(first, last + timedelta(microseconds=1))
 
     def read_reference_file(self) -> Rows:
@@ -94,9 +94,8 @@ class Log:
 
     def notes(self) -> list[str]:
         """What is wrong with the source but does not stop it from being read. It may scan the table."""
-        notes = [
-            f"{self.reader} has lost the column {name!r}, so it is not watched" for name in self.lost_columns
-        ]
+        lost = self.lost_columns
+        notes = [f"{self.reader} has lost the column {name!r}, so it is not watched" for name in lost]
         if undated := self.reader.count_undated():
             notes.append(f"{undated:,} rows of {self.reader} have no timestamp, so they are in no window")
         for role in get_args(TimeRole):
@@ -115,9 +114,8 @@ class Log:
     def _conformed(self, rows: Rows, reader: Reader) -> Rows:
         """Settle the types that the source leaves open, by this window alone, however it was batched."""
         features, malformed, kinds = rows.features, {}, self.kinds or {}
-        for position, (name, held) in enumerate(
-            zip(features.column_names, features.schema.types, strict=True)
-        ):
+        types = zip(features.column_names, features.schema.types, strict=True)
+        for position, (name, held) in enumerate(types):
             kind, untyped = kinds.get(name), reader.untyped or name in reader.layout.keys
             agrees = kind is (Kind.CATEGORICAL if held == pa.string() else Kind.NUMERIC)
             if agrees and name not in reader.layout.keys:

@@ -82,10 +82,8 @@ def load_monitors(folder: Path | None = None) -> MonitorFolder:
             monitor = validate_monitor(content, path)
             claims[monitor.name][path] = monitor
         except InputError as error:
-            name = content.get("name")
-            broken.append(
-                BrokenFile(path, error, name if isinstance(name, str) else None, _recipients(content))
-            )
+            name = content["name"] if isinstance(content.get("name"), str) else None
+            broken.append(BrokenFile(path, error, name, _recipients(content)))
 
     monitors, paths = [], {}
     for name, files in sorted(claims.items()):

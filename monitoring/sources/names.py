@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from unicodedata import normalize
 
 from monitoring.domain.errors import InputError
+from monitoring.domain.wording import listed
 
 
 def simplified(name: str) -> str:
@@ -31,10 +32,9 @@ def match_columns(wanted: Iterable[str], present: Collection[str]) -> dict[str, 
 
 def no_such_column(missing: list[str], present: Collection[str], where: str) -> InputError:
     nearest = get_close_matches(missing[0], set(present), n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"it has {_listed(list(present))}"
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"it has {_listed(present)}"
     return InputError(f"{where} has no column {_listed(missing)}; {hint}")
 
 
-def _listed(names: list[str], most: int = 20) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
+def _listed(names: Iterable[str]) -> str:
+    return listed([*map(repr, names)], most=20)

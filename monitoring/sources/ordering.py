@@ -1,16 +1,12 @@
 """An order for rows that does not depend on the order in which they came."""
 
 from collections.abc import Iterable, Sequence
-from zlib import crc32
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from monitoring.sources.values import Column, as_values, is_text
-
-_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+from monitoring.sources.values import Column, as_values
+from monitoring.stats.row_sample import row_keys
 
 
 def canonical_order(keys: Sequence[Column], *contents: Sequence[Column]) -> pa.Array:
@@ -22,7 +18,8 @@ def canonical_order(keys: Sequence[Column], *contents: Sequence[Column]) -> pa.A
         order = _sort(keys)
         if not _has_ties(key.take(order) for key in keys):
             return order
-    return _sort([*keys, *(pa.array(_hash_rows(columns)) for columns in contents if columns)])
+    hashes = (row_keys(map(as_values, columns), len(columns[0])) for columns in contents if columns)
+    return _sort([*keys, *map(pa.array, hashes)])
 
 
 def _sort(keys: Sequence[Column]) -> pa.Array:
@@ -37,20 +34,3 @@ def _has_ties(sorted_keys: Iterable[Column]) -> bool:
         if not pc.any(tied).as_py():
             return False
     return True
-
-
-def _hash_rows(columns: Sequence[Column]) -> NDArray[np.uint64]:
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        hashes ^= _bits(as_values(column))
-        hashes *= _ODD_MULTIPLIER
-        hashes ^= hashes >> np.uint64(32)
-    return hashes
-
-
-def _bits(column: Column) -> NDArray[np.uint64]:
-    if not is_text(column):
-        return column.fill_null(0.0).to_numpy().view(np.uint64)
-    encoded = column.fill_null("").combine_chunks().dictionary_encode()
-    levels = np.array([crc32(level) for level in encoded.dictionary.cast(pa.binary()).to_pylist()], np.uint64)
-    return levels[encoded.indices.to_numpy()]

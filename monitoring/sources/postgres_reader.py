@@ -64,9 +64,8 @@ class PostgresReader:
     def count(self, spans: Sequence[Span]) -> list[int]:
         served = "true"
         if shadow := self.layout.roles.get("shadow"):
-            served = (
-                f"lower(trim(coalesce({sql.identifier(shadow)}::text, ''))) = ANY({sql.array(FALSE_WORDS)})"
-            )
+            word = f"lower(trim(coalesce({sql.identifier(shadow)}::text, '')))"
+            served = f"{word} = ANY({sql.array(FALSE_WORDS)})"
         return self._log.count(self.layout.roles["timestamp"], spans, served)
 
     def first_and_last(self) -> Times:
@@ -75,9 +74,8 @@ class PostgresReader:
         return np.concatenate([end.to_numpy() for end in ends])
 
     def count_undated(self) -> int:
-        (counts,) = self._log.aggregate(
-            "count(*)", f"{sql.identifier(self.layout.roles['timestamp'])} IS NULL"
-        )
+        timestamp = sql.identifier(self.layout.roles["timestamp"])
+        (counts,) = self._log.aggregate("count(*)", f"{timestamp} IS NULL")
         return counts[0].as_py()
 
     def is_indexed(self, by: TimeRole = "timestamp") -> bool:
@@ -128,15 +126,13 @@ class _LabelRelation:
         return label_columns(self._settings, list(self._relation.types), f"{self._relation} of labels")
 
     def of(self, ids: Column) -> pa.Table:
-        return current_labels(
-            self._select(self._relation.among(self._names["id"], _distinct(ids))), self._zone
-        )
+        where = self._relation.among(self._names["id"], _distinct(ids))
+        return current_labels(self._select(where), self._zone)
 
     def arrivals(self, spans: Sequence[Span]) -> pa.Table:
         found = self._select(self._relation.within(self._names["labelled_at"], spans))
-        return pa.table(
-            {"id": found["id"], "labelled_at": as_times(found["labelled_at"], self._zone, "labelled_at")}
-        )
+        times = as_times(found["labelled_at"], self._zone, "labelled_at")
+        return pa.table({"id": found["id"], "labelled_at": times})
 
     def _select(self, where: str) -> dict[str, Column]:
         names = self._names

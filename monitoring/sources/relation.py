@@ -81,8 +81,7 @@ class Relation:
 
     def is_indexed(self, column: str, probe: Span) -> bool:
         """Asks the planner, so that views, queries and partitions are judged too."""
-        plan = self._database.plan_without_scans(
-            f"SELECT 1 FROM {self._sql} WHERE {self.within(column, [probe])}"
-        )
+        query = f"SELECT 1 FROM {self._sql} WHERE {self.within(column, [probe])}"
+        plan = self._database.plan_without_scans(query)
         mark = f".{probe.start.microsecond:06}".rstrip("0")
         return not any("Filter:" in line and mark in line for line in plan)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -54,12 +55,20 @@ def matches(column: Column, pattern: str) -> Column:
     return pc.match_substring_regex(column, pattern)
 
 
+def cast_to_first(text: Column, *kinds: pa.DataType) -> Column | None:
+    """As the first of `kinds` that every value fits, if there is one."""
+    for kind in kinds:
+        with suppress(pa.ArrowInvalid):
+            text[:1_000].cast(kind)  # A cast that fails is slow, so a few rows go first.
+            return text.cast(kind)
+    return None
+
+
 def as_values(column: Column) -> Column:
     """Quantities as float64, everything else as text."""
     column = decoded(column)
-    return (
-        as_numbers(column) if is_quantity(column.type) or pa.types.is_null(column.type) else as_text(column)
-    )
+    numeric = is_quantity(column.type) or pa.types.is_null(column.type)
+    return as_numbers(column) if numeric else as_text(column)
 
 
 def as_numbers(column: Column) -> Column:

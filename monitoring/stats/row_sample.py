@@ -1,6 +1,6 @@
 """Seeded samples of whole rows, which depend on the rows and not on their order."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 from zlib import crc32
@@ -30,7 +30,7 @@ class RowSample:
     @classmethod
     def of(cls, features: pa.Table) -> Self:
         size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // max(features.num_columns, 1), 1_000), features.num_rows)
-        keys = row_keys(features)
+        keys = row_keys(features.columns, features.num_rows)
         drawn = features.take(draw(keys, size))
         return cls(
             tuple(features.column_names),
@@ -72,10 +72,10 @@ class PooledRows:
         return cls(names, reference.categorical[list(shared)], np.hstack(sides), np.arange(n + m) >= n)
 
 
-def row_keys(features: pa.Table) -> Array:
-    """A hash of each row."""
-    keys = np.zeros(features.num_rows, np.uint64)
-    for column in features.columns:
+def row_keys(columns: Iterable[pa.ChunkedArray], rows: int) -> Array:
+    """A hash of each row, over float64 and string columns."""
+    keys = np.zeros(rows, np.uint64)
+    for column in columns:
         keys ^= _as_numbers(column).view(np.uint64)
         keys ^= keys >> np.uint64(32)
         keys *= _MIX

@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from monitoring.policy import changes
+from monitoring.domain import wording
 
 UNKNOWN = "–"
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
@@ -28,11 +28,11 @@ _NAMES = {
 
 
 def number(value: float | None) -> str:
-    return UNKNOWN if value is None else changes.number(value)
+    return UNKNOWN if value is None else wording.number(value)
 
 
 def percent(share: float | None) -> str:
-    return UNKNOWN if share is None else changes.percent(share)
+    return UNKNOWN if share is None else wording.percent(share)
 
 
 def fixed(value: float | None) -> str:

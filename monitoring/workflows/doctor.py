@@ -67,7 +67,8 @@ def check_monitor(
     for number, recipient in enumerate(monitor.notify, 1):
         yield from run(f"notify {number}", partial(_recipient, monitor, recipient.url, now, send_test))
     for key, url in {"heartbeat": monitor.heartbeat, "release.webhook": monitor.release.webhook}.items():
-        yield from run(key, partial(_hook, url)) if url else ()
+        if url:
+            yield from run(key, partial(_hook, url))
 
 
 def _run(monitor: str | None, check: str, examine: Callable[[], _Remarks]) -> list[Check]:

@@ -94,7 +94,7 @@ def _bounded(data: Any) -> tuple[pa.Table, int]:
     if (rows := len(data)) > MOST_ROWS:
         by_position = getattr(data, "iloc", data)
         batches = (by_position[start : start + BATCH_ROWS] for start in range(0, rows, BATCH_ROWS))
-        keys = np.concatenate([row_keys(as_features(batch)) for batch in batches])
+        keys = np.concatenate([row_keys(as_features(batch).columns, len(batch)) for batch in batches])
         data = data.take(np.sort(draw(keys, MOST_ROWS)))
     return as_table(data), rows
 

@@ -152,3 +152,9 @@ def test_recall_from_the_control_slice_matches_the_truth_within_its_interval(log
     )
     assert np.mean([one.recall - true for one, true in measured]) == pytest.approx(0, abs=0.02)
     assert not any(one.notes for one, _ in measured)
+
+
+def test_words_that_are_predicted_without_scores_or_labels_are_the_classes():
+    target = infer_target(rows_of(prediction=["block", "allow", "allow"]), monitor_with())
+
+    assert target.classes == ("allow", "block")

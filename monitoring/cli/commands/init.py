@@ -64,16 +64,14 @@ def _next_steps(written: "Written") -> list[str]:
     monitor = written.monitor.name if scheduled else shlex.quote(str(written.path))
     assert written.monitor.reference_span
     start = written.monitor.reference_span.end
-    end = start + 7 * (
-        written.monitor.window if written.monitor.window < timedelta(hours=1) else timedelta(days=1)
-    )
+    window = written.monitor.window
+    end = start + 7 * (window if window < timedelta(hours=1) else timedelta(days=1))
     steps = {}
     if written.password_variable:
         steps[f"export {written.password_variable}=..."] = "the password, which was not written down"
     steps[f"spia doctor {monitor}"] = "check the source and the reference"
     if end < datetime.now(UTC):
         steps[f"spia replay {monitor} --start {start:%Y-%m-%dT%H:%MZ} --end {end:%Y-%m-%dT%H:%MZ}"] = "try it"
-    steps["spia up" if scheduled else f"SPIA_MONITORS={shlex.quote(str(written.path.parent))} spia up"] = (
-        "keep watch"
-    )
+    folder = "" if scheduled else f"SPIA_MONITORS={shlex.quote(str(written.path.parent))} "
+    steps[f"{folder}spia up"] = "keep watch"
     return [f"{command}  # {purpose}" for command, purpose in steps.items()]

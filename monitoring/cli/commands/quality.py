@@ -57,10 +57,8 @@ def quality(monitor: MonitorArgument, start: Start, end: End, as_json: Json = Fa
 def _show(name: str, measured: "Quality") -> None:
     from monitoring.cli.output import print_table, say
 
-    say(
-        f"{name} ({measured.task}): {measured.labelled:,} of {measured.rows:,} rows have a usable label",
-        "bold",
-    )
+    coverage = f"{measured.labelled:,} of {measured.rows:,} rows have a usable label"
+    say(f"{name} ({measured.task}): {coverage}", "bold")
     estimated = measured.estimated
     lines = [
         (title, getattr(measured, key), _interval(measured, key), getattr(estimated, key, None))

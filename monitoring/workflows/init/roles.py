@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -106,13 +107,8 @@ def guess_columns(sample: pa.Table, timestamp: str | None = None) -> Guess:
     labels = _guess_labels(sample[roles["label"]]) if "label" in roles else {}
     columns |= _describe_features(features) | roles
     if class_scores:
-        classes = [
-            level
-            for role in ("prediction", "label")
-            if role in roles
-            for level in levels(sample[roles[role]])
-        ]
-        columns["class_scores"] = by_class(class_scores, classes)
+        naming = [sample[roles[role]] for role in ("prediction", "label") if role in roles]
+        columns["class_scores"] = by_class(class_scores, chain.from_iterable(map(levels, naming)))
     return Guess(columns, labels, left_out)
 
 

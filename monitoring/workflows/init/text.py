@@ -67,7 +67,6 @@ def _commented(line: str, key: str) -> str:
 
 def _scalar(value: str | datetime) -> str:
     if isinstance(value, datetime):
-        return (
-            f"{value:%Y-%m-%dT%H:%MZ}" if value.tzinfo else f"{value:%Y-%m-%dT%H:%M}".removesuffix("T00:00")
-        )
+        clock = f"{value:%Y-%m-%dT%H:%M}"
+        return f"{clock}Z" if value.tzinfo else clock.removesuffix("T00:00")
     return value if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=not value.isprintable())

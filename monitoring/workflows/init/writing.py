@@ -120,8 +120,6 @@ def _fit_to_keep(source: dict[str, Any], name: str, path: Path) -> tuple[dict[st
     if holders := sorted(key for key, value in os.environ.items() if value == url):
         return source | {"url": f"${{{holders[0]}}}"}, None
     variable = re.sub(r"\W", "_", name).upper().lstrip("0123456789_") + "_PASSWORD"
-    options = urlencode(
-        {key: value for key, value in address.options.items() if value not in address.secrets}
-    )
-    url = f"postgresql://{quote(address.user, safe='')}:${{{variable}}}@{address.place}?{options}"
+    options = {key: value for key, value in address.options.items() if value not in address.secrets}
+    url = f"postgresql://{quote(address.user, safe='')}:${{{variable}}}@{address.place}?{urlencode(options)}"
     return source | {"url": url.removesuffix("?")}, variable
