@@ -33,7 +33,7 @@ _TYPE_NAMES = {
     "timestamp[us, tz=UTC]": "timestamptz",
     "month_day_nano_interval": "interval",
 }
-_GATHERED_BYTES = 128 * 2**20
+_GATHERED_BYTES = 64 * 2**20
 
 
 class Postgres:

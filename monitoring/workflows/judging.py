@@ -14,7 +14,7 @@ from monitoring.policy.alarms.breaches import breaches
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
 from monitoring.policy.alarms.findings import describe_alarms, ranked
-from monitoring.policy.alarms.instruments import MOST_ROWS, Measurement
+from monitoring.policy.alarms.instruments import MOST_ROWS, SAMPLED_ROWS, Measurement
 from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.alarms.sums import Excursion
 from monitoring.policy.alarms.watch import AlarmState, watch
@@ -111,7 +111,7 @@ def _result(
     measured: Measurement,
     described: Description,
 ) -> WindowResult:
-    sampled = f"Columns are measured on a seeded sample of {MOST_ROWS:,} of {measured.rows:,} rows."
+    sampled = f"Columns are measured on a seeded sample of {SAMPLED_ROWS:,} of {measured.rows:,} rows."
     return WindowResult(
         monitor=monitor.name,
         start=window.start,

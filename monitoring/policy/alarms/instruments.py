@@ -24,8 +24,11 @@ from monitoring.stats.dependence import Correlations
 from monitoring.stats.mmd import mmd_test
 from monitoring.stats.row_sample import RowSample
 
-MOST_ROWS = 500_000
-"""A larger window is measured on a sample, whose noise is far below any change that matters."""
+MOST_ROWS, SAMPLED_ROWS = 500_000, 100_000
+"""A larger window is measured on a sample, whose noise is far below any change that matters.
+
+The sample is a copy, held beside a window that may fill most of the memory, so it is kept small.
+"""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Instruments:
             Whether to read the two-sample tests, which mean nothing if the window is the whole reference.
         """
         readings = list(service_readings(rows, self.slow_ms))
-        count, rows = len(rows), rows.sampled(MOST_ROWS)
+        count, rows = len(rows), rows.sampled(SAMPLED_ROWS) if len(rows) > MOST_ROWS else rows
         profile, sample = self.features.profile, RowSample.of(rows.features)
         malformed = {name: pc.sum(rows.malformed[name]).as_py() or 0 for name in rows.malformed.column_names}
         columns, of_features = self.features.measure(rows.features, in_profile, malformed)

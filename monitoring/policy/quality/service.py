@@ -15,6 +15,7 @@ from monitoring.policy.quality.slots import SLOTS, slot_of
 from monitoring.stats.quality.influence import commonest
 
 HOUR = 60
+_MICROSECONDS_A_MINUTE = 60_000_000
 _NEVER_SILENT = 15 * HOUR
 """Below so many requests an hour, a silent minute may be chance although the reference shows none."""
 
@@ -39,7 +40,8 @@ def learn_silences(rows: Rows, zone: tzinfo) -> Floats:
 
 
 def measure_service(rows: Rows, window: Span, silences: Floats, zone: tzinfo) -> ServiceResult:
-    minute = (np.asarray(rows.timestamp) - as_time(window.start)) // np.timedelta64(1, "m")
+    minute = (np.asarray(rows.timestamp) - as_time(window.start)).view(np.int64)
+    minute //= _MICROSECONDS_A_MINUTE
     failed = np.zeros(len(rows), bool) if rows.error is None else rows.error
 
     def facts(which: Ints | slice, down: int) -> dict[str, Any]:
@@ -69,8 +71,10 @@ def _latency(latency: Floats) -> dict[str, float]:
 
 
 def _uptime(minute: Ints, failed: Bools, down: int) -> float | None:
-    expected = np.count_nonzero(np.bincount(minute)) + down
-    return np.count_nonzero(np.bincount(minute[~failed])) / expected if expected else None
+    requests = np.bincount(minute)
+    failures = np.bincount(minute[failed], minlength=len(requests))
+    expected = np.count_nonzero(requests) + down
+    return np.count_nonzero(requests > failures) / expected if expected else None
 
 
 def _silent_minutes(minute: Ints, window: Span, silences: Floats, zone: tzinfo) -> int:
