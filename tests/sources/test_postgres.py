@@ -139,14 +139,16 @@ def test_features_in_jsonb_count_malformed_values(source):
         read(monitor_of(source, ["amont"], features_in="body"))
 
 
-@pytest.mark.parametrize("place", ["table", "file"])
+@pytest.mark.parametrize("place", ["table", "query", "file"])
 def test_labels_apart_join_without_multiplying_rows(source, tmp_path, place):
     given = [(0, False, 2), (0, True, 4), (1, True, 2), (1, True, 3), (70, False, 2), (999, True, 2)]
     labels = pd.DataFrame([(key, y, hours(at).start) for key, y, at in given], columns=["key", "y", "at"])
     labels.to_sql("truth", source["url"], index=False)
     labels.to_csv(tmp_path / "truth.csv", index=False)
-    where = {"table": "truth"} if place == "table" else {"file": tmp_path / "truth.csv"}
-    monitor = monitor_of(source, id="id", label={**where, "id": "key", "label": "y", "labelled_at": "at"})
+    where = {"table": "truth", "query": "SELECT * FROM truth", "file": tmp_path / "truth.csv"}[place]
+    monitor = monitor_of(
+        source, id="id", label={place: where, "id": "key", "label": "y", "labelled_at": "at"}
+    )
 
     with open_log(monitor) as log:
         rows = log.read(hours(0))
