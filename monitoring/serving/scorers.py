@@ -40,12 +40,10 @@ class Scorer:
             scores = score_rows(model, columns)
             by_class: list[Any] = [None] * len(requests)
             if card.task is Task.MULTICLASS and scores.probabilities is not None:
-                by_class = [
-                    dict(zip(card.classes, row, strict=True)) for row in scores.probabilities.tolist()
-                ]
-            return _checked(
-                map(Scored, scores.score.tolist(), scores.prediction.tolist(), by_class), requests
-            )
+                rows = scores.probabilities.tolist()
+                by_class = [dict(zip(card.classes, row, strict=True)) for row in rows]
+            answers = map(Scored, scores.score.tolist(), scores.prediction.tolist(), by_class)
+            return _checked(answers, requests)
 
         return cls(score, card)
 

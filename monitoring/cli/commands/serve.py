@@ -37,16 +37,15 @@ def serve(
     from monitoring.serving.service import scoring_service
 
     router = Router(monitor, log=log and (log_table or True), resolve_connection=resolve_connection)
+    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise UnavailableError(
             f"cannot listen on {host}:{port} ({error.strerror}); choose another --port"
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    address = f"http://{shown}:{listener.getsockname()[1]}"
     say(f"{router.monitor.name} is served by {router.status().champion}: POST JSON to {address}/score")
     config = uvicorn.Config(scoring_service(router), log_level="warning", timeout_graceful_shutdown=10)
     uvicorn.Server(config).run([listener])
