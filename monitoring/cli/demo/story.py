@@ -84,6 +84,8 @@ class Story:
         number = incident.id
         assert number
         self._say(f"Incident {number}: {incident.headline}")
+        if incident.diagnosis:
+            self._say(incident.diagnosis.summary)
         self._ask(f"read the evidence, and give the verdict {truth}", f"/spia/incidents/{number}")
         given = self._wait_for_user(lambda connection: incidents.get(connection, number).verdict)
         if given is not truth:
