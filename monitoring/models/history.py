@@ -1,14 +1,14 @@
 """The labelled past, cut in time so that no fit learns what was not yet known."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Self
 
 import numpy as np
 
 from monitoring.domain.arrays import Array, Times
 from monitoring.domain.errors import RefusedError
-from monitoring.domain.rows import Rows
+from monitoring.domain.rows import Rows, as_moment
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.models.encoding import Encoding
 from monitoring.models.examples import Examples
@@ -18,10 +18,6 @@ from monitoring.policy.target import Target
 CUTS = (0.55, 0.7, 0.85)
 """Shares of the telling rows, so that every fold has its part of a rare class."""
 _LEAST_KNOWN_SHARE = 0.2
-
-
-def as_moment(time: np.datetime64) -> datetime:
-    return time.astype(datetime).replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)

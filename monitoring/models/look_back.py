@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitoring.domain.arrays import Floats
+from monitoring.domain.rows import as_moment
 from monitoring.domain.training import LookBack
 from monitoring.models.examples import FEWEST_OF_A_CLASS, Examples
 from monitoring.models.families.boosting import Booster, Boosting
-from monitoring.models.history import Fold, History, as_moment
+from monitoring.models.history import Fold, History
 from monitoring.models.measures import row_losses
 from monitoring.stats.threads import map_columns
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitoring.domain.arrays import Floats
 from monitoring.domain.progress import Progress, silent
-from monitoring.domain.rows import Rows
+from monitoring.domain.rows import Rows, as_moment
 from monitoring.domain.settings.labels import Task
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.settings.retrain import RetrainSettings
@@ -16,7 +16,7 @@ from monitoring.domain.training import TrainingReport
 from monitoring.domain.versions import Card
 from monitoring.models.calibration import Calibration
 from monitoring.models.examples import Examples
-from monitoring.models.history import Fold, History, as_moment
+from monitoring.models.history import Fold, History
 from monitoring.models.look_back import Past, elder, search_past
 from monitoring.models.measures import best_threshold
 from monitoring.models.model import Model

@@ -38,9 +38,8 @@ def payments(
     """`night` runs from 0 in the afternoon to 1 at 03:00, when payments are smaller and mostly on the web."""
 
     def choice(shares: dict[str, float]) -> pd.Categorical:
-        return pd.Categorical.from_codes(
-            random.choice(len(shares), count, p=list(shares.values())), list(shares)
-        )
+        codes = random.choice(len(shares), count, p=list(shares.values()))
+        return pd.Categorical.from_codes(codes, list(shares))
 
     channel = choice(CHANNELS)
     channel[random.random(count) < 0.4 * night] = "web"
@@ -63,9 +62,8 @@ def payments(
 
 
 def _risk(rows: pd.DataFrame, world: World) -> pd.Series:
-    lasting = (
-        -6 + 0.8 * (rows.attempts - 1) + 1.2 * (rows.distance_km > 40) + 0.8 * (rows.card_age_days < 120)
-    )
+    is_far, is_new_card = rows.distance_km > 40, rows.card_age_days < 120
+    lasting = -6 + 0.8 * (rows.attempts - 1) + 1.2 * is_far + 0.8 * is_new_card
     large_and_online = (rows.amount > 110) & (rows.channel == "web")
     small_and_in_cash = (rows.amount < 25) & (rows.channel == "atm")
     return expit(lasting + 6.5 * (small_and_in_cash if world.new_fraud else large_and_online))

@@ -116,9 +116,8 @@ class Story:
         self._say("That is the whole story. The service runs on until Ctrl-C.")
 
     def _ask(self, action: str, page: str) -> None:
-        patience = (
-            "" if self.answer_after == float("inf") else f" The demo does it in {self.answer_after:g} s."
-        )
+        never_answers = self.answer_after == float("inf")
+        patience = "" if never_answers else f" The demo does it in {self.answer_after:g} s."
         self._say(f"Your turn: {action}, here or under Airflow's Required Actions.{patience}", page)
 
     def _wait(self, look: Callable[[Connection], T | None]) -> T:
@@ -139,12 +138,8 @@ class Story:
     def _say(self, text: str, page: str | None = None) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
         indent = " " * 7
-        print(
-            "",
-            textwrap.fill(f"{minutes:2}:{seconds:02}  {text}", 100, subsequent_indent=indent),
-            sep="\n",
-            flush=True,
-        )
+        paragraph = textwrap.fill(f"{minutes:2}:{seconds:02}  {text}", 100, subsequent_indent=indent)
+        print(f"\n{paragraph}", flush=True)
         if page:
             print(f"{indent}{self.url}{page}", flush=True)
 
