@@ -20,6 +20,8 @@ ALLOWANCE = 0.8
 _MONTH = timedelta(days=30)
 _AIM = 1 / 3
 """The budget is a ceiling, and four weeks give a rough estimate of a rate, so aim well below it."""
+_PARTS = 16
+"""One for each kind of signal, whether or not the monitor has it."""
 _PRIOR_FREEDOM = 6
 _WORST_SEEN_MARGIN = 1.3
 
@@ -48,7 +50,7 @@ class Budget:
         sums: Counter[Signal] = Counter()
         for key, sides in zip(watchlist.keys, watchlist.watched.sum(axis=0), strict=True):
             sums[key.signal] += sides
-        quiet_days = self.quiet_days * len(Signal) * np.array([sums[key.signal] for key in watchlist.keys])
+        quiet_days = self.quiet_days * _PARTS * np.array([sums[key.signal] for key in watchlist.keys])
         quiet_days = np.maximum(quiet_days, 30)
         nats = 2 * ALLOWANCE * limit_for(quiet_days * (DAY / self.window), ALLOWANCE)
         # One window gives no estimate to doubt: the noise is then the law's own.
