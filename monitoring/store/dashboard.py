@@ -62,10 +62,9 @@ def figures(
     )
 
     def number_at(path: tuple[str, ...]) -> Any:
-        column, keys = (
-            (unpacked.c[path[0]], path[1:]) if path[0] in unpacked.c else (unpacked.c.summary, path)
-        )
-        return cast(column[keys].astext if keys else column, Double)
+        name, *keys = path if path[0] in unpacked.c else ("summary", *path)
+        column = unpacked.c[name]
+        return cast(column[tuple(keys)].astext if keys else column, Double)
 
     seconds = func.date_part("epoch", unpacked.c.start)
     query = select(seconds, unpacked.c.reference_id, unpacked.c.pressure, *map(number_at, paths))
@@ -118,9 +117,8 @@ def segments(connection: Connection, monitor: str, span: Span) -> Sequence[Row[A
 
     def mean(name: str) -> Any:
         weight = func.sum(number("labelled")).filter(number(name).is_not(None))
-        return (func.sum(number(name) * number("labelled")) / func.nullif(weight, 0, type_=Double)).label(
-            name
-        )
+        total = func.sum(number(name) * number("labelled"))
+        return (total / func.nullif(weight, 0, type_=Double)).label(name)
 
     rows, labelled = (func.sum(number(name)).label(name) for name in ("rows", "labelled"))
     query = (

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from monitoring.domain.incidents import Verdict
+from monitoring.domain.notes import LONGEST_NOTE
 from monitoring.domain.settings.base import parse_duration
 from monitoring.web.visits import CurrentVisit
 from monitoring.workflows import incidents
@@ -12,7 +13,7 @@ from monitoring.workflows.releases import deciding, rollback
 from monitoring.workflows.verdicts import give_verdict
 
 router = APIRouter()
-Note = Annotated[str, Form(max_length=incidents.LONGEST_NOTE, pattern=r"^[^\x00]*$")]
+Note = Annotated[str, Form(max_length=LONGEST_NOTE, pattern=r"^[^\x00]*$")]
 
 
 @router.post("/incidents/{number}/acknowledge")
@@ -24,9 +25,8 @@ def acknowledge(visit: CurrentVisit, number: int, note: Note = "") -> Response:
 @router.post("/incidents/{number}/silence")
 def silence(visit: CurrentVisit, number: int, duration: Annotated[str, Form()], note: Note = "") -> Response:
     actor = visit.actor(visit.incident(number).monitor)
-    incidents.silence(
-        visit.engine, number, incidents.silence_end(parse_duration(duration), visit.now), actor, note
-    )
+    until = incidents.silence_end(parse_duration(duration), visit.now)
+    incidents.silence(visit.engine, number, until, actor, note)
     return visit.go_to("incidents", number)
 
 

@@ -46,9 +46,8 @@ def create_app(host: Host, database: Callable[[], Engine]) -> FastAPI:
 
 async def _refusal(request: Request, host: Host) -> Response | None:
     """None lets the request in, with its visitor known."""
-    scraping = request.scope["path"] == f"{request.scope['root_path']}/metrics" and holds_metrics_token(
-        request
-    )
+    wants_metrics = request.scope["path"] == f"{request.scope['root_path']}/metrics"
+    scraping = wants_metrics and holds_metrics_token(request)
     if not (visitor := Scraper() if scraping else await host.identify(request)):
         if request.method == "GET" and _wants_a_page(request):
             return RedirectResponse(host.login_url(request), 303)
@@ -79,10 +78,8 @@ async def _problem(request: Request, status: int, detail: str) -> Response:
     if not _wants_a_page(request):
         return JSONResponse({"detail": detail}, status)
     visit = await Visit.of(request)
-    acted = request.method == "POST"
-    return visit.page(
-        "problem", status, title="Nothing was done" if acted else HTTPStatus(status).phrase, detail=detail
-    )
+    title = "Nothing was done" if request.method == "POST" else HTTPStatus(status).phrase
+    return visit.page("problem", status, title=title, detail=detail)
 
 
 def _wants_a_page(request: Request) -> bool:

@@ -32,9 +32,8 @@ def read_history(connection: Connection, monitor: str, span: Span) -> History:
     rows = dashboard.figures(connection, monitor, span, paths)
     starts, reference_ids, pressures, *numbers = zip(*rows, strict=True) if rows else [()] * (3 + len(paths))
     orders = dashboard.features(connection, set(reference_ids) - {None})
-    places = {
-        name: i for i, name in enumerate(dict.fromkeys(name for order in orders.values() for name in order))
-    }
+    features = dict.fromkeys(name for order in orders.values() for name in order)
+    places = {name: place for place, name in enumerate(features)}
     pressure = np.full((len(rows), len(places)), np.nan)
     for reference_id, order in orders.items():
         its = [i for i, used in enumerate(reference_ids) if used == reference_id]
@@ -54,10 +53,8 @@ def read_peaks(
         interest = np.zeros_like(history.starts)
         for since, until in period.shades:
             interest[(since <= history.starts) & (history.starts < until)] = 1
-    peaks = Peaks(period)
-    for start, found in traces.read_traces(
-        connection, monitor, _best_of_each_step(period, history.starts, interest)
-    ).items():
+    peaks, starts = Peaks(period), _best_of_each_step(period, history.starts, interest)
+    for start, found in traces.read_traces(connection, monitor, starts).items():
         peaks.add(start, found)
     return peaks
 

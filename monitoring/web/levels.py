@@ -54,16 +54,14 @@ def paths_to_draw(result: WindowResult | None) -> list[Path]:
     outputs = result.outputs if result else None
     scores = list(outputs.scores if outputs else ())[:_MOST_CLASSES]
     classes = list(outputs.class_rates if outputs else ())
+    # Of two classes, one rate tells both.
+    classes = classes[1:] if len(classes) == 2 else classes[:_MOST_CLASSES]
     return [
         *(ROWS, LATE_ROWS, CLASSIFIER, P50, P99, ERRORS, UPTIME, LABELLED, COVERAGE),
         *(("quality", name) for name in (*_ESTIMATED, *_REALISED_ONLY)),
         *(("quality", "estimated", name) for name in _ESTIMATED),
         *(("outputs", "scores", name, "mean") for name in scores),
-        # Of two classes, one rate tells both.
-        *(
-            ("outputs", "class_rates", name)
-            for name in (classes[1:] if len(classes) == 2 else classes[:_MOST_CLASSES])
-        ),
+        *(("outputs", "class_rates", name) for name in classes),
     ]
 
 

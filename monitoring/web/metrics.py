@@ -75,10 +75,9 @@ class _Snapshot(Collector):
         yield "undelivered_messages", status.undelivered
         if release := self.releases.get(status.monitor):
             yield "release_traffic_ratio", release.share, release.stage
+        window = self.windows.get(status.monitor)
         # An old window's figures would pass for the present.
-        if status.health not in (Health.STALE, Health.FAILING) and (
-            window := self.windows.get(status.monitor)
-        ):
+        if window and status.health not in (Health.STALE, Health.FAILING):
             yield from _of_window(window)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from math import ceil
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -30,17 +31,14 @@ class Period:
     def step(self) -> timedelta:
         least = self.span.length / self.most_steps
         steps = (self.window, *(timedelta(minutes=minutes) for minutes in _ROUND_MINUTES))
-        return next(
-            (step for step in steps if step >= least and not step % self.window), -(-least // _DAY) * _DAY
-        )
+        fitting = (step for step in steps if step >= least and not step % self.window)
+        return next(fitting, ceil(least / _DAY) * _DAY)
 
     @cached_property
     def x(self) -> list[int]:
         """The start of each step, in seconds since the epoch."""
-        first = Grid(self.step).window_at(self.span.start).start
-        return list(
-            range(int(first.timestamp()), int(self.span.end.timestamp()), int(self.step.total_seconds()))
-        )
+        first = Grid(self.step).window_at(self.span.start).start.timestamp()
+        return list(range(int(first), int(self.span.end.timestamp()), int(self.step.total_seconds())))
 
     def steps_of(self, starts: Floats) -> Ints:
         return ((starts - self.x[0]) // self.step.total_seconds()).astype(np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +68,7 @@ class Peaks:
         ranked, chosen = self.ranked(), []
         for finding in findings:
             its = [(key, peak) for key, peak in ranked if _stands_behind(key, finding)]
-            its.sort(
-                key=lambda one: (
-                    one[1] < 1,
-                    one[0].signal is not finding.signal,
-                    one[0].column != finding.column,
-                )
-            )
+            its.sort(key=partial(_remoteness, finding))
             chosen += its[:1]
         return list(dict.fromkeys(chosen))[:_MOST_BEHIND]
 
@@ -108,6 +103,11 @@ class Peaks:
 
 def _stands_behind(key: Key, finding: Finding) -> bool:
     return key.statistic in finding.statistics and finding.column in (None, key.column)
+
+
+def _remoteness(finding: Finding, statistic: tuple[Key, float]) -> tuple[bool, bool, bool]:
+    key, peak = statistic
+    return peak < 1, key.signal is not finding.signal, key.column != finding.column
 
 
 def _title(key: Key) -> str:

@@ -1,15 +1,15 @@
 """How values read on a page. These are the templates' filters."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any
 
 from markupsafe import Markup
 
 from monitoring.domain import wording
+from monitoring.domain.clock import spoken_duration
 
 UNKNOWN = "–"
-_UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
 _NAMES = {
     "ab_test": "A/B test",
     "auc": "ROC AUC",
@@ -59,19 +59,6 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
-def duration(length: timedelta) -> str:
-    """
-    Examples
-    --------
-    >>> duration(timedelta(hours=30)), duration(timedelta(hours=1)), duration(timedelta(seconds=5))
-    ('30 hours', '1 hour', '5 seconds')
-    """
-    for noun, unit in _UNITS.items():
-        if length == unit or length >= 2 * unit:
-            return count(round(length / unit), noun)
-    return count(max(0, round(length.total_seconds())), "second")
-
-
 def time(moment: datetime, zone: tzinfo) -> Markup:
     local = moment.astimezone(zone)
     shown = f"{local.day} {local:%b %Y, %H:%M %Z}"
@@ -89,6 +76,5 @@ def prose(text: str) -> Markup:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for function in (number, percent, fixed, words, sentence, count, duration, time, prose)
-}
+    function.__name__: function for function in (number, percent, fixed, words, sentence, count, time, prose)
+} | {"duration": spoken_duration}

@@ -41,10 +41,8 @@ def incident_page(visit: CurrentVisit, number: int) -> Response:
     with visit.engine.connect() as connection:
         clock, context = header(visit, connection, name)
         span = _surroundings(incident, clock)
-        period, history = (
-            marked_period(connection, name, clock, span, [incident]),
-            read_history(connection, name, span),
-        )
+        period = marked_period(connection, name, clock, span, [incident])
+        history = read_history(connection, name, span)
         peak = _telling_window(incident, clock)
         peaks = read_peaks(connection, name, period, history, input_of(peak.findings[0]))
         window = windows.read_result(connection, name, peak.start)
@@ -72,9 +70,8 @@ def _telling_window(incident: Incident, clock: dashboard.Clock) -> Peak:
     """The gravest, since the last may show only an alarm dying down; unless the trouble has moved on."""
     if incident.peak and incident.peak.findings[0].column == incident.findings[0].column:
         return incident.peak
-    return Peak(
-        start=incident.last_alarm_at - clock.window, findings=incident.findings, diagnosis=incident.diagnosis
-    )
+    start = incident.last_alarm_at - clock.window
+    return Peak(start=start, findings=incident.findings, diagnosis=incident.diagnosis)
 
 
 def _surroundings(incident: Incident, clock: dashboard.Clock) -> Span:
@@ -92,10 +89,8 @@ def _harm(incident: Incident, history: History) -> Harm:
     start, end = incident.since.timestamp(), incident.last_alarm_at.timestamp()
     labelled = int(np.nansum(history.figures[LABELLED][(start <= history.starts) & (history.starts < end)]))
     unproven = "No loss seen so far" if labelled else "Not known yet"
-    labels = (
-        f"{count(labelled, 'labelled row')} since the change." if labelled else "No labels since the change."
-    )
-    return Harm(_HARMS[worst] if worst else unproven, labels)
+    labels = count(labelled, "labelled row") if labelled else "No labels"
+    return Harm(_HARMS[worst] if worst else unproven, f"{labels} since the change.")
 
 
 def _effects(incident: Incident, levels: Levels) -> list[Chart]:

@@ -89,10 +89,8 @@ def _view(
         for incident in incidents.list_incidents(connection, name)
         if incident.since < span.end and span.start < incident.last_alarm_at
     ]
-    period, history = (
-        marked_period(connection, name, clock, span, during),
-        read_history(connection, name, span),
-    )
+    period = marked_period(connection, name, clock, span, during)
+    history = read_history(connection, name, span)
     drawn = levels.draw(history, period)
     findings = [finding for incident in reversed(during) for finding in incident.findings]
     if column is None and findings:
@@ -107,6 +105,9 @@ def _view(
     ]
     last = dashboard.window_before(connection, name, span.end)
     segments = dashboard.segments(connection, name, span)
+    measures = dashboard.SEGMENT_MEASURES
+    measured = [one for one in measures if any(getattr(row, one) is not None for row in segments)]
+    is_cut_short = len(history.starts) > dashboard.SEGMENT_WINDOWS
     return {
         "period": period,
         "levels": drawn,
@@ -114,12 +115,6 @@ def _view(
         "signals": peaks.charts(its[:_MOST_SIGNALS], findings),
         "last": windows.read_result(connection, name, last) if last else None,
         "segments": segments,
-        "measures": [
-            one
-            for one in dashboard.SEGMENT_MEASURES
-            if any(getattr(row, one) is not None for row in segments)
-        ],
-        "segment_windows": dashboard.SEGMENT_WINDOWS
-        if len(history.starts) > dashboard.SEGMENT_WINDOWS
-        else None,
+        "measures": measured,
+        "segment_windows": dashboard.SEGMENT_WINDOWS if is_cut_short else None,
     }

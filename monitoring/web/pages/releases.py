@@ -12,7 +12,6 @@ from monitoring.web.candidates import training_charts
 from monitoring.web.pages.model import header
 from monitoring.web.visits import CurrentVisit
 from monitoring.web.wording import percent
-from monitoring.workflows.releases.changes import subject_of
 
 router = APIRouter()
 
@@ -47,9 +46,8 @@ def version_page(visit: CurrentVisit, name: str, version: str) -> Response:
         _, context = header(visit, connection, name)
         if not (version.isprintable() and (found := registry.find_version(connection, name, version))):
             raise visit.unseen()
-        its = [
-            release for release in releases.list_releases(connection, name) if release.challenger == version
-        ]
+        every = releases.list_releases(connection, name)
+    its = [release for release in every if release.challenger == version]
     charts = training_charts(found.report) if found.report else []
     return visit.page("version", **context, version=found, charts=charts, releases=its, stage_name=stage_name)
 
@@ -63,7 +61,7 @@ def release_page(visit: CurrentVisit, number: int) -> Response:
             **header(visit, connection, release.monitor)[1],
             release=release,
             gates=gates(release, visit.now),
-            events=dashboard.timeline(connection, release.monitor, subject_of(release)),
+            events=dashboard.timeline(connection, release.monitor, release.subject),
             route=releases.find_route(connection, release.monitor),
             stage_name=stage_name,
             may_act=visit.visitor.may_act(release.monitor),
@@ -95,7 +93,9 @@ def gates(release: Release, now: datetime) -> list[Gate]:
     elif (release.stage, release.step) in road:
         reached = release.stage, release.step
     else:
-        reached = next(place for place in places[2 if release.approved_by else 0 :] if not passed(place))
+        # A person may have approved it though shadow never passed.
+        rest = places[places.index((Stage.APPROVAL, 0)) :] if release.approved_by else places
+        reached = next(place for place in rest if not passed(place))
     going = release.is_open or release.stage is Stage.PROMOTED
 
     def gate(place: tuple[Stage, int]) -> Gate:
@@ -105,9 +105,8 @@ def gates(release: Release, now: datetime) -> list[Gate]:
             state = "open" if going else "stopped"
         else:
             state = "skipped" if places.index(place) < places.index(reached) else "ahead"
-        return Gate(
-            road[place], state, looks.get(place), _progress(release, now) if state == "open" else None
-        )
+        progress = _progress(release, now) if state == "open" else None
+        return Gate(road[place], state, looks.get(place), progress)
 
     return [gate(place) for place in places]
 

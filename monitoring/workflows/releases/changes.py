@@ -22,10 +22,6 @@ def locked_release(engine: Engine, release_id: int) -> Iterator[tuple[Connection
         yield connection, releases.get_release(connection, release_id)
 
 
-def subject_of(release: Release) -> str:
-    return release.subject
-
-
 def record_change(
     connection: Connection, before: Release, after: Release, actor: str = audit.SPIA, note: str = ""
 ) -> Release:
