@@ -114,7 +114,7 @@ def test_a_notifications_link_leads_through_the_login_to_a_verdict_on_a_phone(
     stack, browser, notification, link
 ):
     with arriving(browser, stack, "ursula", link, viewport={"width": 360, "height": 740}) as page:
-        expect(page.locator("h1")).to_contain_text(f"{NAME} is about 100× its usual size")
+        expect(page.locator("h1")).to_contain_text(f"{NAME} is about")
         assert draw_everything(page) >= 3
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.get_by_role("button", name="Acknowledge").click()

@@ -2,9 +2,9 @@ import pytest
 import yaml
 
 from monitoring.domain.errors import SpiaError
-from monitoring.store import monitors
+from monitoring.store import incidents, monitors
 from monitoring.workflows.incidents import retire_monitor
-from tests.support.spine import Shop, at, in_cents, older, shop_log, shop_settings
+from tests.support.spine import Shop, at, finding, in_cents, older, shop_log, shop_settings
 from tests.support.web import MARKUP, charts_of, text_of
 
 
@@ -99,6 +99,15 @@ def test_an_incident_says_what_changed_since_when_whether_it_hurts_and_what_to_d
         assert answer in text_of(page)
     expected, current = (series["values"] for series in charts_of(page)["Distribution of amount"]["series"])
     assert (expected[-1], current[-1]) == (pytest.approx(0.1, abs=0.01), 1)
+
+
+def test_an_incident_leads_with_the_broken_column_and_not_with_the_loss_that_it_causes(ada, shop, engine):
+    (incident,) = shop.incidents()
+    findings = (finding("quality"), *incident.findings)
+    with engine.begin() as connection:
+        incidents.save(connection, incident.changed(findings=findings, peak=None))
+
+    assert "What changed Distribution in amount" in text_of(ada.get("incidents/1").text)
 
 
 def test_drift_without_labels_is_not_called_harmless(ada, engine, tmp_path):

@@ -130,9 +130,11 @@ function valueRange(low, high, fromZero) {
 function lines(chart) {
   const format = chart.percent ? percent : number;
   const time = chart.zone && clock(chart.zone);
-  // A step or a bin is drawn at its middle. An empty point at each end makes room for its whole width.
+  // A step or a bin is drawn at its middle, with an empty point beyond each end. Bars need even spacing.
   const width = chart.step ?? 0;
-  const x = [chart.x[0], ...chart.x.map((at) => at + width / 2), chart.x.at(-1) + width];
+  const middles = chart.x.map((at) => at + width / 2);
+  const margin = chart.bins ? width : width / 2;
+  const x = [middles[0] - margin, ...middles, middles.at(-1) + margin];
   const columns = [...chart.series.map((s) => s.values), ...(chart.band ?? [])].map((values) => [null, ...values, null]);
   const describe = (point) => {
     const i = Math.min(Math.max(point - 1, 0), chart.x.length - 1);
@@ -150,7 +152,7 @@ function lines(chart) {
     series: [{}, ...chart.series.map(series), ...(chart.band ? [edge, edge] : [])],
     bands: chart.band ? [{ series: [last + 2, last + 1], fill: colour("band") }] : [],
     scales: {
-      x: { time: Boolean(time), distr: chart.log_x ? 3 : 1 },
+      x: { time: Boolean(time), distr: chart.log_x ? 3 : 1, ...(chart.bins && { range: [0, chart.bins.length] }) },
       y: { range: (_, low, high) => valueRange(low, high, chart.from_zero) },
     },
     axes: [time ? timeAxis(time) : chart.bins ? binAxis(chart.bins) : numberAxis(chart.x_label), valueAxis(format)],

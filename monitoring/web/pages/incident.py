@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from fastapi import APIRouter, Response
 
+from monitoring.domain.diagnosis import Cause
 from monitoring.domain.incidents import Incident, Peak, Trouble, Verdict
 from monitoring.domain.windows import Span
 from monitoring.store import dashboard, releases, windows
@@ -43,7 +44,7 @@ def incident_page(visit: CurrentVisit, number: int) -> Response:
         span = _surroundings(incident, clock)
         period = marked_period(connection, name, clock, span, [incident])
         history = read_history(connection, name, span)
-        peak = _telling_window(incident, clock)
+        peak = _faults_first(_telling_window(incident, clock))
         peaks = read_peaks(connection, name, period, history, input_of(peak.findings[0]))
         window = windows.read_result(connection, name, peak.start)
         reference = dashboard.reference_columns(connection, name, peak.start)
@@ -72,6 +73,13 @@ def _telling_window(incident: Incident, clock: dashboard.Clock) -> Peak:
         return incident.peak
     start = incident.last_alarm_at - clock.window
     return Peak(start=start, findings=incident.findings, diagnosis=incident.diagnosis)
+
+
+def _faults_first(peak: Peak) -> Peak:
+    """Under the advice to mend the pipeline, the page leads with what is broken and not with the damage."""
+    findings = sorted(peak.findings, key=lambda finding: not finding.data_fault)
+    blamed = peak.diagnosis and peak.diagnosis.cause is Cause.DATA_FAULT
+    return peak.model_copy(update={"findings": tuple(findings)}) if blamed else peak
 
 
 def _surroundings(incident: Incident, clock: dashboard.Clock) -> Span:
