@@ -53,7 +53,11 @@ def describe_alarms(
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """The critical first, then causes before their effects. Equals keep their order."""
-    return tuple(sorted(findings, key=lambda f: (f.severity is not Severity.CRITICAL, f.signal.rank)))
+
+    def place(finding: Finding) -> tuple[bool, bool, int]:
+        return finding.severity is not Severity.CRITICAL, not finding.data_fault, finding.signal.rank
+
+    return tuple(sorted(findings, key=place))
 
 
 def _subject(about: Alarm | Finding) -> Subject:

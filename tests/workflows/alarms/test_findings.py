@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from monitoring.domain.arrays import pack, unpack
+from monitoring.domain.findings import Finding
+from monitoring.policy.alarms.findings import ranked
 from monitoring.workflows.judging import State
 from monitoring.workflows.reference import Reference
 from tests.support.alarms import HOUR, LIVE, ONSET, Watcher, changed
@@ -82,6 +84,14 @@ def test_a_columns_alarms_merge_and_each_raw_distance_has_its_own(watcher, log):
     (of_column,) = [finding for finding in findings if finding.column == "age"]
     assert {"location", "ks", "psi", "wasserstein_normed"} <= set(of_column.statistics)
     assert {"classifier", "mmd"} <= {finding.signal for finding in findings}
+
+
+def test_a_data_fault_ranks_above_the_loss_that_it_causes():
+    loss = Finding(signal="quality", message="quality fell", severity="critical")
+    fault = Finding(signal="distribution", message="a unit change?", severity="critical", data_fault=True)
+    drift = Finding(signal="distribution", message="age rose")
+
+    assert ranked([drift, loss, fault]) == (fault, loss, drift)
 
 
 def test_a_fading_alarm_keeps_its_words(watcher, log):
