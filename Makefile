@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint soak requirements
+.PHONY: install browser demo test lint soak bench requirements
 
 install: .venv/.installed
 
@@ -13,7 +13,13 @@ install: .venv/.installed
 demo: install
 	$(BIN)/spia demo
 
-test: install
+# The system's Chromium if there is one or root can install it, else Playwright's own.
+browser: install
+	command -v chromium >/dev/null \
+		|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -y -qq chromium; } \
+		|| $(BIN)/playwright install chromium --only-shell
+
+test: browser
 	$(BIN)/pytest -q -n 2 -m "not airflow and not soak"
 	$(BIN)/pytest -q -m "airflow and not soak"
 
@@ -23,8 +29,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-soak: install
+soak: browser
 	$(BIN)/pytest -q -m soak --timeout 3600
+
+bench: browser
+	$(BIN)/python -m benchmarks $(ONLY)
 
 requirements:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
