@@ -59,10 +59,8 @@ def change(connection: Connection, name: str, **values: Any) -> None:
 
 
 def zones(connection: Connection) -> dict[str, ZoneInfo]:
-    return {
-        name: ZoneInfo(zone)
-        for name, zone in connection.execute(select(monitors.c.name, monitors.c.timezone))
-    }
+    rows = connection.execute(select(monitors.c.name, monitors.c.timezone))
+    return {name: ZoneInfo(zone) for name, zone in rows}
 
 
 def list_monitors(connection: Connection) -> list[MonitorRow]:

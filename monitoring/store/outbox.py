@@ -59,6 +59,5 @@ def backlogs(connection: Connection) -> dict[str, Backlog]:
 
 
 def was_queued(connection: Connection, monitor: str, key: str) -> bool:
-    return bool(
-        connection.scalar(select(outbox.c.id).where(outbox.c.monitor == monitor, outbox.c.key == key))
-    )
+    queued = select(outbox.c.id).where(outbox.c.monitor == monitor, outbox.c.key == key)
+    return connection.scalar(queued) is not None

@@ -37,10 +37,8 @@ _VERSION = [references.c[field.name] for field in fields(ReferenceVersion)]
 
 def in_force(connection: Connection, monitor: str) -> ReferenceVersion | None:
     withdrawn = exists().where(new_normals.c.id == references.c.new_normal_id, new_normals.c.withdrawn)
-    newest = (
-        select(*_VERSION).where(references.c.monitor == monitor, ~withdrawn).order_by(references.c.id.desc())
-    )
-    row = connection.execute(newest.limit(1)).first()
+    standing = select(*_VERSION).where(references.c.monitor == monitor, ~withdrawn)
+    row = connection.execute(standing.order_by(references.c.id.desc()).limit(1)).first()
     return ReferenceVersion(*row) if row else None
 
 
@@ -85,9 +83,8 @@ def accept(
 ) -> None:
     """Declare a new normal, once for each cause. A monitor that has never run has no old one to leave."""
     kinds = literal([kind.to_dict() for kind in accepted], JSONB)
-    row = select(monitor_rows.c.name, literal(cause), literal(since), kinds).where(
-        monitor_rows.c.name == monitor
-    )
+    name = monitor_rows.c.name
+    row = select(name, literal(cause), literal(since), kinds).where(name == monitor)
     connection.execute(
         insert(new_normals)
         .from_select(["monitor", "cause", "since", "accepted"], row)

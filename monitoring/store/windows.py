@@ -54,10 +54,9 @@ def read_results(
 def latest(connection: Connection) -> dict[str, tuple[int, Response, int]]:
     """For each monitor: the newest window's rows and response, and the late rows of the recounted ones."""
     newest = windows.alias()
+    recounted_from = monitors.c.watermark - monitors.c.window.op("*", precedence=100)(literal(RECOUNTED))
     late_rows = select(func.coalesce(func.sum(windows.c.late_rows), 0)).where(
-        windows.c.monitor == monitors.c.name,
-        windows.c.start
-        >= monitors.c.watermark - monitors.c.window.op("*", precedence=100)(literal(RECOUNTED)),
+        windows.c.monitor == monitors.c.name, windows.c.start >= recounted_from
     )
     last = select(newest.c.rows, newest.c.response).where(
         newest.c.monitor == monitors.c.name, newest.c.judged

@@ -91,9 +91,8 @@ def send_heartbeat(monitor: Monitor) -> list[str]:
 def _webhook(monitor: Monitor, message: Message) -> Iterator[_Destination]:
     if monitor.release.webhook and message.routing:
         payload = message.routing.to_dict() | {"key": message.key, "event": message.title}
-        yield _Destination(
-            "release.webhook", monitor.release.webhook, partial(channels.call, payload=payload)
-        )
+        post = partial(channels.call, payload=payload)
+        yield _Destination("release.webhook", monitor.release.webhook, post)
 
 
 def _people(

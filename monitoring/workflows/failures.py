@@ -75,9 +75,7 @@ def clear_failure(connection: Connection, monitor: Monitor, row: MonitorRow) -> 
         return
     monitors.change(connection, monitor.name, error=None, failing_since=None)
     audit.record(connection, monitor.name, audit.SPIA, "ran again", "monitor")
-    if outbox.was_queued(
-        connection, monitor.name, wording.cannot_run(monitor.name, "", row.failing_since).key
-    ):
-        outbox.queue(
-            connection, monitor.name, wording.runs_again(monitor.name, row.failing_since, monitor.timezone)
-        )
+    bad_news = wording.cannot_run(monitor.name, "", row.failing_since)
+    if outbox.was_queued(connection, monitor.name, bad_news.key):
+        good_news = wording.runs_again(monitor.name, row.failing_since, monitor.timezone)
+        outbox.queue(connection, monitor.name, good_news)

@@ -11,10 +11,10 @@ from sqlalchemy import Connection, Engine
 from monitoring.domain.errors import InputError, RefusedError
 from monitoring.domain.findings import Response
 from monitoring.domain.incidents import Incident
+from monitoring.domain.notes import checked_note
 from monitoring.notify import wording
 from monitoring.store import audit, incidents, monitors, outbox
 
-LONGEST_NOTE = 10_000
 LONGEST_SILENCE = timedelta(days=90)
 
 
@@ -45,9 +45,8 @@ def silence_monitor(engine: Engine, monitor: str, until: datetime, actor: str, n
     with engine.begin() as connection:
         _lock_known(connection, monitor)
         monitors.change(connection, monitor, silenced_until=until)
-        audit.record(
-            connection, monitor, actor, "silenced", "monitor", {"until": until, "note": _checked(note)}
-        )
+        evidence = {"until": until, "note": checked_note(note)}
+        audit.record(connection, monitor, actor, "silenced", "monitor", evidence)
 
 
 def retire_monitor(engine: Engine, monitor: str, actor: str, note: str = "") -> None:
@@ -57,7 +56,7 @@ def retire_monitor(engine: Engine, monitor: str, actor: str, note: str = "") -> 
         if incident := incidents.open_incident(connection, monitor):
             close(connection, incident, actor, note)
         monitors.change(connection, monitor, retired=True)
-        audit.record(connection, monitor, actor, "retired", "monitor", {"note": _checked(note)})
+        audit.record(connection, monitor, actor, "retired", "monitor", {"note": checked_note(note)})
 
 
 def resolve(engine: Engine, incident_id: int, actor: str, note: str = "") -> Incident:
@@ -95,7 +94,7 @@ def amend(
 ) -> Incident:
     """Change the incident and audit it, unless it is so already."""
     if (amended := incident.changed(**fields)) != incident:
-        evidence = incident.evidence | fields | {"note": _checked(why)}
+        evidence = incident.evidence | fields | {"note": checked_note(why)}
         audit.record(connection, incident.monitor, actor, action, incident.subject, evidence)
         incidents.save(connection, amended)
     return amended
@@ -123,9 +122,3 @@ def _lock_known(connection: Connection, monitor: str) -> None:
 def _require_open(incident: Incident) -> None:
     if not incident.is_open:
         raise RefusedError(f"incident {incident.id} is already resolved; `spia status` shows what is open")
-
-
-def _checked(note: str) -> str:
-    if len(note) > LONGEST_NOTE or "\0" in note:
-        raise InputError(f"a note is plain text of at most {LONGEST_NOTE:,} characters; link to the rest")
-    return note
