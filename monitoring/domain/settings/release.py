@@ -36,7 +36,7 @@ class ReleaseRules(Section):
     """The longest wait for an approval, for an A/B verdict, and in shadow beyond the label delay."""
     step_deadline: Wait = timedelta(days=1)
     """How long a step may overrun its plan."""
-    watch: Annotated[Duration, Field(le=timedelta(days=365))] = timedelta(days=1)
+    watch: Annotated[Duration, Field(le=timedelta(days=365))] = timedelta(days=7)
     """For this long after its promotion, a version that proves clearly worse is rolled back."""
     confirm_within: Wait = timedelta(minutes=10)
     """How long services may take to follow a change of routing."""

@@ -72,11 +72,12 @@ def watch_release(
 
 
 def _service_harm(monitor: Monitor, log: Log, release: Release, window: Span) -> GateResult:
-    """Errors or p99 latency doubled against the old champion's last requests: in this window, or in all."""
+    """Errors or p99 latency doubled against the old champion's last requests: in this window, or lately."""
     last_days = Span(release.since - _BASELINE_REACH, release.since)
     before = served_rows(log, newest_part(log, last_days, _BASELINE_ROWS))
     before = before[logged_by(before, str(release.champion), or_unversioned=True)]
-    after = served_rows(log, Span(release.since, window.end))
+    lately = newest_part(log, Span(release.since, window.end), _BASELINE_ROWS)
+    after = served_rows(log, Span(max(release.since, min(lately.start, window.start)), window.end))
     after = after[logged_by(after, release.challenger)]
     for new in (after[within(after, [window])], after):
         rows = Rows.concat([before, new])
