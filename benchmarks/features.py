@@ -123,7 +123,8 @@ def timed(url: str, folder: Path, rows_an_hour: int, columns: int) -> Iterator[t
 def main() -> None:
     options = parser_of(__doc__, rows=500, columns=50).parse_args()
     sizes = {"small": (50, 12), "large": (options.rows, options.columns)}
-    for module in ("workflows.measuring", "workflows.delivery", "workflows.init.writing", "sources.postgres"):
+    workflows = ("workflows.runs.measuring", "workflows.on_call.delivery", "workflows.init.writing")
+    for module in (*workflows, "sources.postgres"):
         import_module(f"monitoring.{module}")
     cells: dict[str, dict[tuple[str, str], str]] = {}
     with throwaway_postgres() as (url, scratch):

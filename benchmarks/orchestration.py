@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, seconds
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.sources.log import open_log
-from monitoring.workflows.advancing import advance
-from monitoring.workflows.measuring import measure_windows
+from monitoring.workflows.runs.advancing import advance
+from monitoring.workflows.runs.measuring import measure_windows
 from tests.support.postgres import load_table
 from tests.support.stack import Stack, wait_for
 from tests.support.stack_monitors import DAY, HOUR, settings, steady_log, this_hour

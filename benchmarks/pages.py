@@ -20,11 +20,11 @@ from monitoring.domain.incidents import Verdict
 from monitoring.domain.settings.monitor import DAY, HOUR, Monitor
 from monitoring.sources.log import open_log
 from monitoring.store.tables.windows import measurements, monitors, windows
-from monitoring.workflows.advancing import advance
-from monitoring.workflows.measuring import measure_windows
-from monitoring.workflows.registry import add_external
+from monitoring.workflows.on_call.verdicts import give_verdict
 from monitoring.workflows.releases.starting import promote
-from monitoring.workflows.verdicts import give_verdict
+from monitoring.workflows.runs.advancing import advance
+from monitoring.workflows.runs.measuring import measure_windows
+from monitoring.workflows.versions.registry import add_external
 from tests.support.stack import Stack
 from tests.support.web import chromium
 

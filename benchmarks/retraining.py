@@ -30,7 +30,7 @@ from benchmarks.harness import (
 from monitoring.models.model import Model
 from monitoring.sources.features import as_features
 from monitoring.store.database import connect
-from monitoring.workflows.scoring import load_model
+from monitoring.workflows.versions.scoring import load_model
 
 DAYS, SHIFT_DAY, LATER_ROWS = 63, 56, 200_000
 SCORING_MS = {"logistic_regression": 1, "random_forest": 50, "xgboost": 20}

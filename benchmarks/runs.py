@@ -29,8 +29,8 @@ from benchmarks.tables import normal
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.sources.log import open_log
 from monitoring.store.database import connect
-from monitoring.workflows.advancing import advance
-from monitoring.workflows.measuring import measure_windows
+from monitoring.workflows.runs.advancing import advance
+from monitoring.workflows.runs.measuring import measure_windows
 from tests.support.postgres import execute, load_table
 
 LIVE = datetime(2026, 1, 5, tzinfo=UTC)

@@ -13,10 +13,10 @@ from xgboost import XGBClassifier
 from benchmarks.harness import TARGET, Table, at_most, duration, parser_of, throwaway_postgres, timings
 from monitoring import Router
 from monitoring.store.database import connect
-from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.rollback import roll_back
 from monitoring.workflows.releases.starting import promote
-from monitoring.workflows.scoring import load_model, score_rows
+from monitoring.workflows.versions.registry import add_model
+from monitoring.workflows.versions.scoring import load_model, score_rows
 from tests.support.serving import set_route, wait_until
 from tests.support.sources import monitor_of
 

@@ -11,7 +11,7 @@ from monitoring.domain.results import WindowResult
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.sources.log import Log
-from monitoring.workflows.replay import Replay
+from monitoring.workflows.runs.replay import Replay
 
 
 def show_replay(monitor: Monitor, log: Log, span: Span, html: Path | None, as_json: bool) -> None:

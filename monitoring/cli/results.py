@@ -11,7 +11,7 @@ from monitoring.domain.incidents import Incident
 from monitoring.domain.results import WindowResult
 
 if TYPE_CHECKING:
-    from monitoring.workflows.status import MonitorStatus
+    from monitoring.workflows.on_call.status import MonitorStatus
 
 _STYLES = {
     "none": "green",

@@ -62,8 +62,8 @@ def _find_work() -> list[dict[str, Any]]:
 
 
 def _notify() -> None:
-    from monitoring.workflows.delivery import deliver_all
-    from monitoring.workflows.failures import report_broken_files
+    from monitoring.workflows.on_call.delivery import deliver_all
+    from monitoring.workflows.runs.failures import report_broken_files
 
     folder = load_monitors()
     for problem in (

@@ -49,7 +49,7 @@ def pending(connection: Connection) -> Iterator[Job]:
 @explained
 def _open() -> bool:
     """Whether this run is the one that asks."""
-    from monitoring.workflows.incidents import investigate
+    from monitoring.workflows.on_call.incidents import investigate
 
     if _incident_id() is None:
         investigate(database(), run_monitor().name, actor())
@@ -64,7 +64,7 @@ def _describe() -> tuple[str, str]:
 
 
 def _record(answer: Answer) -> None:
-    from monitoring.workflows.verdicts import give_verdict
+    from monitoring.workflows.on_call.verdicts import give_verdict
 
     give_verdict(database(), _incident_id(), Verdict(answer.option), answer.by, answer.note)
 

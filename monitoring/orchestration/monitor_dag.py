@@ -84,7 +84,7 @@ def _plain(moment: datetime) -> datetime:
 @contextmanager
 def _reporting_final_failure(monitor: Monitor) -> Iterator[None]:
     """Nobody is woken for a fault that a retry cures."""
-    from monitoring.workflows.failures import reporting_failure
+    from monitoring.workflows.runs.failures import reporting_failure
 
     try:
         yield
@@ -103,7 +103,7 @@ def _measure(monitor: Monitor) -> None:
         logger.info("The window %s settles at %s.", window, settled.isoformat())
         raise AirflowRescheduleException(settled)
 
-    from monitoring.workflows.measuring import measure_windows
+    from monitoring.workflows.runs.measuring import measure_windows
 
     with _reporting_final_failure(monitor), monitor_log(monitor) as log:
         # Judging the day as empty would be final, and its batch may yet come.
@@ -119,8 +119,8 @@ def _measure(monitor: Monitor) -> None:
 @explained
 def _update_cusum(monitor: Monitor) -> list[str]:
     """Returns the branches to follow. Each step of the pyramid includes the alert."""
-    from monitoring.workflows.advancing import advance
-    from monitoring.workflows.delivery import deliver, send_heartbeat
+    from monitoring.workflows.on_call.delivery import deliver, send_heartbeat
+    from monitoring.workflows.runs.advancing import advance
 
     engine, now = database(), datetime.now(UTC)
     with _reporting_final_failure(monitor):
@@ -141,7 +141,7 @@ def _update_cusum(monitor: Monitor) -> list[str]:
 @explained
 def _report_death(monitor: Monitor) -> None:
     """A task that is killed, as for want of memory, cannot tell anyone itself."""
-    from monitoring.workflows.failures import report_death
+    from monitoring.workflows.runs.failures import report_death
 
     report_death(database(), monitor, datetime.now(UTC))
 

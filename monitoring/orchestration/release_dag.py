@@ -224,7 +224,7 @@ def _confirm() -> bool:
 
 
 def _deliver() -> None:
-    from monitoring.workflows.delivery import deliver
+    from monitoring.workflows.on_call.delivery import deliver
 
     for problem in deliver(database(), run_monitor(), base_url()):
         _LOG.warning(problem)

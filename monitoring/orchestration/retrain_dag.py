@@ -29,7 +29,7 @@ from monitoring.orchestration.common import (
 )
 from monitoring.orchestration.jobs import PENDING, Job
 from monitoring.store import retrainings
-from monitoring.workflows.retraining_requests import give_up, request_retraining
+from monitoring.workflows.versions.retraining_requests import give_up, request_retraining
 
 LONGEST_OWN_TRAINING = timedelta(days=3)
 
@@ -105,7 +105,7 @@ def _who_trains() -> str:
 
 @explained
 def _train() -> None:
-    from monitoring.workflows.retraining import answer_request
+    from monitoring.workflows.versions.retraining import answer_request
 
     monitor, params = run_monitor(), get_current_context()["params"]
     given = params["since"], params["until"]

@@ -12,7 +12,7 @@ from monitoring.domain.errors import RefusedError, SpiaError, UnavailableError
 from monitoring.domain.releases import Route
 from monitoring.serving.scorers import Scorer, ScoringFunction
 from monitoring.store.releases import find_route
-from monitoring.workflows.scoring import load_model
+from monitoring.workflows.versions.scoring import load_model
 
 POLL_SECONDS = 1.0
 

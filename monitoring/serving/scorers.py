@@ -11,7 +11,7 @@ from monitoring.domain.errors import RefusedError
 from monitoring.domain.settings.labels import Task
 from monitoring.domain.versions import Card
 from monitoring.models.model import Model
-from monitoring.workflows.scoring import score_rows
+from monitoring.workflows.versions.scoring import score_rows
 
 Request = Mapping[str, Any]
 ScoringFunction = Callable[[Sequence[Request]], Iterable[tuple[float | None, Any]]]

@@ -8,9 +8,9 @@ from monitoring.domain.incidents import Verdict
 from monitoring.domain.notes import LONGEST_NOTE
 from monitoring.domain.settings.base import parse_duration
 from monitoring.web.visits import CurrentVisit
-from monitoring.workflows import incidents
+from monitoring.workflows.on_call import incidents
+from monitoring.workflows.on_call.verdicts import give_verdict
 from monitoring.workflows.releases import deciding, rollback
-from monitoring.workflows.verdicts import give_verdict
 
 router = APIRouter()
 Note = Annotated[str, Form(max_length=LONGEST_NOTE, pattern=r"^[^\x00]*$")]

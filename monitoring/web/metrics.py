@@ -15,7 +15,7 @@ from monitoring.domain.releases import Release
 from monitoring.store import dashboard, releases
 from monitoring.web.pages.fleet import visible_statuses
 from monitoring.web.visits import CurrentVisit
-from monitoring.workflows.status import Health, MonitorStatus
+from monitoring.workflows.on_call.status import Health, MonitorStatus
 
 router = APIRouter()
 Sample = tuple[str, float | None, *tuple[str, ...]]

@@ -21,9 +21,9 @@ from monitoring.policy.alarms.watch import AlarmState, watch
 from monitoring.policy.quality.ledger import Ledger
 from monitoring.sources.log import Log
 from monitoring.workflows.later_labels import labels_date, with_labels_as_of
-from monitoring.workflows.quality import Description, describe_window
-from monitoring.workflows.quality_feed import label_feed
-from monitoring.workflows.quality_findings import explain
+from monitoring.workflows.quality.feed import label_feed
+from monitoring.workflows.quality.findings import explain
+from monitoring.workflows.quality.windows import Description, describe_window
 from monitoring.workflows.reference import Reference
 
 

@@ -15,7 +15,7 @@ from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
 from monitoring.policy.quality.outcomes import learn_outcomes
 from monitoring.sources.log import Log
-from monitoring.workflows.quality_feed import reference_readings
+from monitoring.workflows.quality.feed import reference_readings
 from monitoring.workflows.reference import Reference
 from monitoring.workflows.reference_rows import read_reference
 

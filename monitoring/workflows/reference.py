@@ -23,7 +23,7 @@ from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import Log
 from monitoring.stats.profile import Profile
-from monitoring.workflows.quality_feed import reference_readings
+from monitoring.workflows.quality.feed import reference_readings
 from monitoring.workflows.reference_rows import ReferenceRows, read_reference
 
 _MOST_LEFT_OUT = 0.3

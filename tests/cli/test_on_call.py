@@ -121,7 +121,7 @@ def test_status_puts_broken_and_stale_monitors_first_until_they_are_retired(spia
 
 def test_status_and_the_second_half_of_a_run_import_nothing_heavy(engine):
     script = (
-        "import sys, monitoring.workflows.advancing; from monitoring.cli.app import app;"
+        "import sys, monitoring.workflows.runs.advancing; from monitoring.cli.app import app;"
         "app(['status'], standalone_mode=False); print(*sys.modules)"
     )
 

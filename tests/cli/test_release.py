@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from monitoring.cli.app import app
 from monitoring.domain.errors import SpiaError
-from monitoring.workflows.registry import add_external
+from monitoring.workflows.versions.registry import add_external
 from tests.support.releases import HOUR, Served, Shop
 from tests.support.spine import Webhook
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from monitoring.web.app import ROUTERS
-from monitoring.workflows.registry import add_model
+from monitoring.workflows.versions.registry import add_model
 from tests.support.live_traffic import deploy, model
 from tests.support.postgres import execute
 from tests.support.spine import Webhook

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from monitoring.store import releases, windows
-from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_model
 from tests.support.live_traffic import RULES, Traffic, deploy, history, model, own_service, spia_serve
 from tests.support.postgres import execute, load_table
 from tests.support.stack import wait_for

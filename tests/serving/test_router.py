@@ -14,9 +14,9 @@ from monitoring.domain.windows import Span
 from monitoring.sources.monitor_files import load_monitor
 from monitoring.store.database import connect
 from monitoring.store.embedded.server import Server
-from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.rollback import roll_back
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_external
 from tests.support.postgres import execute
 from tests.support.serving import MONITOR, add_version, make_champion, request, set_route, wait_until
 from tests.support.sources import monitor_of, read

@@ -14,7 +14,8 @@ from sqlalchemy import make_url
 
 _HEAVY = (
     *("cli.app", "cli.results", "cli.releases", "cli.versions", "sources.postgres_reader", "store.database"),
-    *("workflows.measuring", "workflows.advancing", "workflows.retraining", "workflows.releases.advancing"),
+    *("workflows.runs.measuring", "workflows.runs.advancing"),
+    *("workflows.versions.retraining", "workflows.releases.advancing"),
 )
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from monitoring.cli.app import app
 from monitoring.store import incidents, registry, releases, windows
 from monitoring.store.database import connect
-from monitoring.workflows.scoring import load_model
+from monitoring.workflows.versions.scoring import load_model
 from tests.support.postgres import execute, load_table
 from tests.support.stack_monitors import DAY
 

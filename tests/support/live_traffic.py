@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from monitoring import Router
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.serving.service import scoring_service
-from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_model
 from tests.support.postgres import load_table
 from tests.support.stack import SPIA, free_port, wait_for
 

@@ -10,11 +10,11 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
 from monitoring.store import releases
-from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases import deciding, rollback, starting
 from monitoring.workflows.releases.advancing import advance_release
 from monitoring.workflows.releases.confirming import confirm_routing
 from monitoring.workflows.releases.watching import watch_release
+from monitoring.workflows.versions.registry import add_external
 from tests.support.postgres import execute, load_table
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)

@@ -6,8 +6,8 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from monitoring.store import releases
-from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_model
 
 MONITOR = """\
 name: shop

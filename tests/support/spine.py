@@ -19,9 +19,9 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
 from monitoring.store import incidents, outbox, windows
-from monitoring.workflows.advancing import advance
-from monitoring.workflows.failures import reporting_failure
-from monitoring.workflows.measuring import measure_windows
+from monitoring.workflows.runs.advancing import advance
+from monitoring.workflows.runs.failures import reporting_failure
+from monitoring.workflows.runs.measuring import measure_windows
 
 LIVE = datetime(2026, 3, 2, tzinfo=UTC)
 """Hour 0: the end of the reference, and the first window."""

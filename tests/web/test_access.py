@@ -5,8 +5,8 @@ from fastapi.testclient import TestClient
 
 from monitoring.store.database import connect
 from monitoring.web.app import ROUTERS
-from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_external
 from tests.support.postgres import execute
 from tests.support.stack import free_port
 from tests.support.web import mounted, paths, text_of

@@ -3,7 +3,7 @@ import yaml
 
 from monitoring.domain.errors import SpiaError
 from monitoring.store import incidents, monitors
-from monitoring.workflows.incidents import retire_monitor
+from monitoring.workflows.on_call.incidents import retire_monitor
 from tests.support.spine import Shop, at, finding, in_cents, older, shop_log, shop_settings
 from tests.support.web import MARKUP, charts_of, text_of
 

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from monitoring.web.pages.releases import gates
-from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.rollback import roll_back
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_external
 from tests.support.releases import Shop
 from tests.support.web import charts_of, text_of
 

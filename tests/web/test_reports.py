@@ -18,7 +18,7 @@ from monitoring.web.periods import Period
 from monitoring.web.reports import candidate_report
 from monitoring.web.signals import Peaks
 from monitoring.workflows.compare import compare
-from monitoring.workflows.retraining import retrain
+from monitoring.workflows.versions.retraining import retrain
 from tests.support.spine import Shop, at, in_cents, shop_log
 from tests.support.web import MARKUP, charts_of, chromium, draw_everything, text_of, watched_page
 

@@ -6,8 +6,8 @@ import requests
 from monitoring.domain.messages import Message
 from monitoring.domain.releases import Route
 from monitoring.store import outbox
-from monitoring.workflows import delivery
-from monitoring.workflows.delivery import deliver, deliver_all, send_heartbeat
+from monitoring.workflows.on_call import delivery
+from monitoring.workflows.on_call.delivery import deliver, deliver_all, send_heartbeat
 from tests.support.postgres import execute
 from tests.support.spine import Mailbox, Shop, Webhook, at, in_cents, shop_log, shop_monitor
 

@@ -7,8 +7,8 @@ from monitoring.domain.messages import Message
 from monitoring.domain.releases import Route
 from monitoring.sources.monitor_files import load_monitors
 from monitoring.store import outbox
-from monitoring.workflows.delivery import deliver
-from monitoring.workflows.failures import report_broken_files, report_death
+from monitoring.workflows.on_call.delivery import deliver
+from monitoring.workflows.runs.failures import report_broken_files, report_death
 from tests.support.postgres import execute
 from tests.support.spine import Shop, Webhook, at
 

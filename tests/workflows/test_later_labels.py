@@ -4,8 +4,8 @@ import pytest
 
 from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
-from monitoring.workflows import quality
-from monitoring.workflows.replay import Replay
+from monitoring.workflows.quality import windows as quality
+from monitoring.workflows.runs.replay import Replay
 from tests.support.postgres import execute, load_table
 from tests.support.spine import Shop, at, older, shop_log
 

@@ -7,7 +7,7 @@ from monitoring.policy.labels import usable
 from monitoring.policy.quality.ledger import LOOKS, Ledger
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import open_log
-from monitoring.workflows.quality_feed import MOST_RESCORED, label_feed
+from monitoring.workflows.quality.feed import MOST_RESCORED, label_feed
 from tests.support.quality import HOUR, LATER, START, file_monitor, scored_log
 from tests.support.sources import hours
 from tests.support.spine import Shop, shop_log

@@ -15,11 +15,11 @@ from monitoring.domain.versions import Cause, RetrainingState
 from monitoring.sources.log import open_log
 from monitoring.sources.monitor_files import load_monitor
 from monitoring.store import monitors, registry, releases, retrainings
-from monitoring.workflows.registry import add_external
-from monitoring.workflows.retraining import answer_request, retrain
-from monitoring.workflows.retraining_requests import give_up, request_if_due, request_retraining
-from monitoring.workflows.training_rows import read_training_rows
-from monitoring.workflows.verdicts import give_verdict
+from monitoring.workflows.on_call.verdicts import give_verdict
+from monitoring.workflows.versions.registry import add_external
+from monitoring.workflows.versions.retraining import answer_request, retrain
+from monitoring.workflows.versions.retraining_requests import give_up, request_if_due, request_retraining
+from monitoring.workflows.versions.training_rows import read_training_rows
 from tests.support.models import LINEAR, NOW, monitor_with, small_log, write_monitor
 from tests.support.postgres import execute
 from tests.support.spine import Shop, in_cents, shop_log

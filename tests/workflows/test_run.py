@@ -9,10 +9,10 @@ from monitoring.domain.errors import InputError, UnavailableError
 from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
 from monitoring.store import measurements, traces
-from monitoring.workflows import advancing
-from monitoring.workflows.measuring import measure_windows
-from monitoring.workflows.replay import Replay
-from monitoring.workflows.status import statuses
+from monitoring.workflows.on_call.status import statuses
+from monitoring.workflows.runs import advancing
+from monitoring.workflows.runs.measuring import measure_windows
+from monitoring.workflows.runs.replay import Replay
 from tests.support.postgres import execute, load_table
 from tests.support.spine import Shop, at, in_cents, shop_log, window
 

@@ -7,8 +7,8 @@ from monitoring.domain.incidents import Verdict
 from monitoring.domain.windows import Span
 from monitoring.policy.normals import NEW_VERSION
 from monitoring.store import incidents, references, retrainings
-from monitoring.workflows.incidents import acknowledge, investigate, resolve, silence, silence_monitor
-from monitoring.workflows.verdicts import give_verdict
+from monitoring.workflows.on_call.incidents import acknowledge, investigate, resolve, silence, silence_monitor
+from monitoring.workflows.on_call.verdicts import give_verdict
 from tests.support.postgres import execute
 from tests.support.spine import Shop, at, in_cents, older, shop_log
 

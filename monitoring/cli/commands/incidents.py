@@ -53,7 +53,7 @@ def ack(incident: IncidentArgument, note: Note = "", as_json: Json = False) -> N
 
     Example: spia ack 7 --note "asking the payments team"
     """
-    from monitoring.workflows.incidents import acknowledge
+    from monitoring.workflows.on_call.incidents import acknowledge
 
     done = acknowledge(*_find(incident), actor(), note)
     _report(done, as_json, "is acknowledged. It notifies again only if it gets worse, or recovers.")
@@ -78,7 +78,7 @@ def silence(
     from monitoring.cli import output
     from monitoring.domain.settings.base import parse_duration
     from monitoring.store.database import connect
-    from monitoring.workflows import incidents
+    from monitoring.workflows.on_call import incidents
 
     until = incidents.silence_end(parse_duration(duration), datetime.now(UTC))
     said = f"is silenced until {output.local_time(until, UTC)}."
@@ -101,7 +101,7 @@ def resolve(incident: IncidentArgument, note: Note = "", as_json: Json = False) 
 
     Example: spia resolve 7 --note "fixed in the feature job"
     """
-    from monitoring.workflows import incidents
+    from monitoring.workflows.on_call import incidents
 
     done = incidents.resolve(*_find(incident), actor(), note)
     _report(done, as_json, "is resolved. If the next window still alarms, that opens another.")
@@ -130,7 +130,7 @@ def verdict(
     Example: spia verdict 7 pipeline_bug --note "amounts were sent in cents"
     """
     from monitoring.domain.incidents import Verdict
-    from monitoring.workflows.verdicts import give_verdict
+    from monitoring.workflows.on_call.verdicts import give_verdict
 
     if (word := verdict.replace("-", "_")) not in list(Verdict):
         raise typer.BadParameter(f"{verdict!r} is not one of {', '.join(Verdict)}", param_hint="VERDICT")
@@ -140,7 +140,7 @@ def verdict(
 
 def _find(incident: str) -> tuple["Engine", int]:
     from monitoring.store.database import connect
-    from monitoring.workflows.incidents import require_open_incident
+    from monitoring.workflows.on_call.incidents import require_open_incident
 
     engine = connect()
     if incident.isdecimal():

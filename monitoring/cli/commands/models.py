@@ -55,7 +55,7 @@ def retrain(
     """Train on the labelled rows of the log, and register the best model as a candidate."""
     from monitoring.cli import output, versions
     from monitoring.store.database import connect
-    from monitoring.workflows import retraining
+    from monitoring.workflows.versions import retraining
 
     with open_monitor(monitor) as (settings, log):
         since, until = (moment and settings.utc(moment) for moment in (since, until))
@@ -76,7 +76,7 @@ def score(
     from monitoring.sources.features import as_features
     from monitoring.sources.files import read_table, write_table
     from monitoring.store.database import connect
-    from monitoring.workflows.scoring import load_model, unreadable, with_scores
+    from monitoring.workflows.versions.scoring import load_model, unreadable, with_scores
 
     with connect().connect() as connection:
         model = load_model(connection, monitor_name(connection, monitor), version)
@@ -167,7 +167,7 @@ def add(
     from monitoring.domain.errors import InputError
     from monitoring.sources.files import read_table
     from monitoring.store.database import connect
-    from monitoring.workflows.registry import add_external, add_model, newest_features
+    from monitoring.workflows.versions.registry import add_external, add_model, newest_features
 
     if external == bool(file):
         raise InputError("give either a model file, or --external for a version that is served elsewhere")
@@ -190,7 +190,7 @@ def export(
     """Write a version for joblib.load, with predict and predict_proba. Loading it needs Spia installed."""
     from monitoring.cli import output
     from monitoring.store.database import connect
-    from monitoring.workflows.scoring import export_model
+    from monitoring.workflows.versions.scoring import export_model
 
     with connect().connect() as connection:
         export_model(connection, monitor_name(connection, monitor), version, out)

@@ -43,7 +43,7 @@ def quality(monitor: MonitorArgument, start: Start, end: End, as_json: Json = Fa
     """
     from monitoring.cli.output import print_json
     from monitoring.domain.windows import Span
-    from monitoring.workflows.quality_report import period_quality
+    from monitoring.workflows.quality.report import period_quality
 
     with open_monitor(monitor) as (settings, log):
         period = Span(settings.utc(start), settings.utc(end))

@@ -191,7 +191,7 @@ def _deliver(engine: "Engine", monitor: "Monitor | str") -> None:
     from monitoring.cli.output import warn
     from monitoring.domain.errors import InputError
     from monitoring.sources.monitor_files import load_monitor
-    from monitoring.workflows.delivery import deliver
+    from monitoring.workflows.on_call.delivery import deliver
 
     try:
         problems = deliver(engine, load_monitor(monitor) if isinstance(monitor, str) else monitor)

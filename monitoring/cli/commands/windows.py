@@ -40,10 +40,10 @@ def run(
     from monitoring.sources.log import open_log
     from monitoring.sources.monitor_files import load_monitor
     from monitoring.store.database import connect
-    from monitoring.workflows.advancing import advance
-    from monitoring.workflows.delivery import deliver, send_heartbeat
-    from monitoring.workflows.failures import reporting_failure
-    from monitoring.workflows.measuring import measure_windows
+    from monitoring.workflows.on_call.delivery import deliver, send_heartbeat
+    from monitoring.workflows.runs.advancing import advance
+    from monitoring.workflows.runs.failures import reporting_failure
+    from monitoring.workflows.runs.measuring import measure_windows
 
     settings, now = load_monitor(monitor), datetime.now(UTC)
     span = window_starting(settings, window) if window else settings.last_settled_window(now)
@@ -116,7 +116,7 @@ def status(monitor: OptionalMonitor = None, as_json: Json = False) -> None:
     from monitoring.cli import output, results
     from monitoring.sources.monitor_files import load_monitors
     from monitoring.store.database import connect
-    from monitoring.workflows.status import Health, MonitorStatus, statuses
+    from monitoring.workflows.on_call.status import Health, MonitorStatus, statuses
 
     with connect().connect() as connection:
         found = statuses(connection, datetime.now(UTC), load_monitors())
@@ -139,7 +139,7 @@ def retire(monitor: MonitorArgument, note: Note = "") -> None:
     """
     from monitoring.cli import output
     from monitoring.store.database import connect
-    from monitoring.workflows.incidents import retire_monitor
+    from monitoring.workflows.on_call.incidents import retire_monitor
 
     engine = connect()
     with engine.connect() as connection:

@@ -20,8 +20,8 @@ from monitoring.domain.settings.monitor import HOUR, Monitor
 from monitoring.domain.windows import Span
 from monitoring.serving.router import Router
 from monitoring.sources.features import as_table
-from monitoring.workflows.registry import add_model
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_model
 
 ACTOR, FIRST_VERSION = "demo", "v1"
 HOURLY_PEAK, LIVE_PER_SECOND = 450, 80

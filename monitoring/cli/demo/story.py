@@ -19,8 +19,8 @@ from monitoring.domain.releases import Release, Stage
 from monitoring.domain.versions import Retraining
 from monitoring.policy.releases.stages import stage_name
 from monitoring.store import incidents, releases, retrainings
+from monitoring.workflows.on_call.verdicts import give_verdict
 from monitoring.workflows.releases.deciding import approve
-from monitoring.workflows.verdicts import give_verdict
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from monitoring.policy.releases.stages import stage_name
 from monitoring.sources.monitor_files import MonitorFolder, load_monitors
 from monitoring.store import releases
 from monitoring.web.visits import CurrentVisit, Visit
-from monitoring.workflows.status import MonitorStatus, statuses
+from monitoring.workflows.on_call.status import MonitorStatus, statuses
 
 router = APIRouter()
 

@@ -15,7 +15,7 @@ from monitoring.web.distributions import input_of
 from monitoring.web.history import marked_period, read_history, read_peaks
 from monitoring.web.pages.fleet import monitor_files
 from monitoring.web.visits import CurrentVisit, Visit
-from monitoring.workflows.status import Health, MonitorStatus, statuses
+from monitoring.workflows.on_call.status import Health, MonitorStatus, statuses
 
 router = APIRouter()
 MOST_WINDOWS = 12_000

@@ -24,7 +24,7 @@ from monitoring.policy.target import Target, infer_target
 from monitoring.sources.log import Log
 from monitoring.store import incidents, registry
 from monitoring.workflows.releases.reading import chunks, logged_answers, logged_by, within, without_features
-from monitoring.workflows.scoring import load_model, score_rows
+from monitoring.workflows.versions.scoring import load_model, score_rows
 
 _MOST_ROWS = 2_000_000
 _FEWEST_STAND_INS = 30

@@ -10,7 +10,7 @@ from monitoring.domain.arrays import pack, unpack
 from monitoring.domain.errors import InputError
 from monitoring.policy.quality.findings import change_in
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
-from monitoring.workflows.quality import describe_window
+from monitoring.workflows.quality.windows import describe_window
 from tests.support.quality import LATER, binormal, monitor_with, quality_of, rows_of
 from tests.support.sources import hours
 

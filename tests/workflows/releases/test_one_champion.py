@@ -6,10 +6,10 @@ import pytest
 from sqlalchemy import event
 
 from monitoring.domain.errors import RefusedError, UnavailableError
-from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.deciding import approve, reject
 from monitoring.workflows.releases.rollback import roll_back
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_external
 from tests.support.postgres import execute
 from tests.support.releases import DAY
 

@@ -2,9 +2,9 @@ import pytest
 
 from monitoring.domain.errors import InputError, RefusedError
 from monitoring.store import monitors, references
-from monitoring.workflows.registry import add_external
 from monitoring.workflows.releases.rollback import roll_back, roll_back_on
 from monitoring.workflows.releases.starting import promote
+from monitoring.workflows.versions.registry import add_external
 from tests.support.releases import DAY, HOUR
 
 BLUE_GREEN = {"strategy": "blue_green"}

@@ -1,7 +1,7 @@
 import pytest
 
 from monitoring.store import monitors
-from monitoring.workflows.delivery import deliver
+from monitoring.workflows.on_call.delivery import deliver
 from monitoring.workflows.releases.rollback import roll_back
 from tests.support.postgres import execute
 from tests.support.releases import DAY, HOUR

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from monitoring.workflows.registry import add_external, add_model
 from monitoring.workflows.releases.deciding import approve
 from monitoring.workflows.releases.starting import promote, start_release
+from monitoring.workflows.versions.registry import add_external, add_model
 from tests.support.postgres import execute
 from tests.support.releases import DAY, HOUR
 

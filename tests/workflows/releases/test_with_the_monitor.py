@@ -5,9 +5,9 @@ import pytest
 from monitoring.domain.incidents import Verdict
 from monitoring.sources.log import open_log
 from monitoring.store import incidents, windows
-from monitoring.workflows.advancing import advance
-from monitoring.workflows.measuring import measure_windows
-from monitoring.workflows.verdicts import give_verdict
+from monitoring.workflows.on_call.verdicts import give_verdict
+from monitoring.workflows.runs.advancing import advance
+from monitoring.workflows.runs.measuring import measure_windows
 from tests.support.releases import DAY, HOUR
 
 RATE = 1_500

@@ -15,7 +15,7 @@ from monitoring.policy.diagnosis import diagnose
 from monitoring.policy.quality.findings import label_shift_finding, quality_finding
 from monitoring.policy.quality.outcomes import OutcomeReference
 from monitoring.sources.log import Log
-from monitoring.workflows.quality_feed import newly_usable
+from monitoring.workflows.quality.feed import newly_usable
 
 POOLED_ROWS, POOLED_WINDOWS = 5_000, 24
 

@@ -7,8 +7,8 @@ from monitoring.domain.incidents import Incident, Verdict
 from monitoring.domain.versions import Cause
 from monitoring.policy.normals import accepted_by_verdict
 from monitoring.store import references
-from monitoring.workflows.incidents import amend, close, locked
-from monitoring.workflows.retraining_requests import request_retraining
+from monitoring.workflows.on_call.incidents import amend, close, locked
+from monitoring.workflows.versions.retraining_requests import request_retraining
 
 
 def give_verdict(

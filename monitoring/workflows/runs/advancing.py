@@ -18,10 +18,10 @@ from monitoring.policy.normals import hold_back
 from monitoring.policy.pyramid import Standing, climb
 from monitoring.policy.schedule import stale_at
 from monitoring.store import audit, incidents, measurements, monitors, references, releases, windows
-from monitoring.workflows.announcing import announce
-from monitoring.workflows.failures import clear_failure
 from monitoring.workflows.releases.rollback import roll_back_on
-from monitoring.workflows.retraining_requests import request_if_due
+from monitoring.workflows.runs.announcing import announce
+from monitoring.workflows.runs.failures import clear_failure
+from monitoring.workflows.versions.retraining_requests import request_if_due
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from monitoring.sources.log import Log
 from monitoring.stats.threads import single_threaded_blas
 from monitoring.store import incidents, registry, releases, retrainings
 from monitoring.store.locks import exclusively
-from monitoring.workflows.registry import OWN_PREFIX, register
-from monitoring.workflows.retraining_requests import give_up, request_retraining
-from monitoring.workflows.training_rows import read_training_rows
+from monitoring.workflows.versions.registry import OWN_PREFIX, register
+from monitoring.workflows.versions.retraining_requests import give_up, request_retraining
+from monitoring.workflows.versions.training_rows import read_training_rows
 
 
 def retrain(

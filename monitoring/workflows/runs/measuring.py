@@ -21,11 +21,11 @@ from monitoring.sources.log import Log
 from monitoring.store import audit, measurements, monitors, references, rescorings, traces, windows
 from monitoring.store.locks import exclusively
 from monitoring.workflows.judging import State, judge_windows, measure_only
-from monitoring.workflows.quality import rescore
+from monitoring.workflows.quality.windows import rescore
 from monitoring.workflows.reference import Reference
 from monitoring.workflows.releases.watching import watch_release
-from monitoring.workflows.stored_references import reference_in_force
-from monitoring.workflows.stray_rows import count_stray_rows
+from monitoring.workflows.runs.stored_references import reference_in_force
+from monitoring.workflows.runs.stray_rows import count_stray_rows
 
 
 def measure_windows(

@@ -12,7 +12,7 @@ from monitoring.notify import wording
 from monitoring.sources.monitor_files import BrokenFile
 from monitoring.store import audit, monitors, outbox
 from monitoring.store.monitors import MonitorRow
-from monitoring.workflows.delivery import deliver, deliver_to_people
+from monitoring.workflows.on_call.delivery import deliver, deliver_to_people
 
 
 @contextmanager

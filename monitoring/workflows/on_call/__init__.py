@@ -1,0 +1,1 @@
+"""What the person on call sees and does: status, incidents, verdicts and their messages."""

@@ -1,0 +1,1 @@
+"""The service, the outputs and true quality, as labels arrive."""

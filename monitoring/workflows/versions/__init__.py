@@ -1,0 +1,1 @@
+"""A model's versions: training, registering and scoring them."""
