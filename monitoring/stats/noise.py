@@ -29,9 +29,9 @@ class Noise:
     def total(self, information: Floats) -> Floats:
         return self.passing(information) + self.wander * information
 
-    def widened(self, factor: Floats) -> "Noise":
-        """With each standard deviation multiplied by `factor`."""
-        return Noise(self.sampling * factor**2, self.jitter * factor**2, self.wander * factor**2)
+    def widened(self, passing: Floats, wander: Floats) -> "Noise":
+        """With the standard deviations multiplied by these factors."""
+        return Noise(self.sampling * passing**2, self.jitter * passing**2, self.wander * wander**2)
 
 
 def fit_noise(deviance: Floats, information: Floats) -> Noise:

@@ -137,9 +137,9 @@ def _tolerance(residuals: Residuals, calendar: Calendar, budget: Budget) -> Tole
     # A change too small to alarm needs no room, however surprising it is.
     z = excursions(deviance, information, noise, lengths) * residuals.exceed(watchlist.practical * caution)
     scatter = residuals.daily(np.add, deviance**2 / noise.total(information)) / np.maximum(windows_a_day, 1)
-    widening = budget.widening(residuals.daily(np.maximum, z), scatter, threshold)
+    noise = budget.widened(noise, residuals.daily(np.maximum, z), scatter, threshold)
 
     stopped = (history.value == 0) & (residuals.expected * history.size >= SURE_TRAFFIC / 2)
     typical = information.sum(axis=0) / windows
     never_stops = ~stopped.any(axis=0)
-    return Tolerance(noise.widened(widening), threshold, wander_threshold, caution, typical, never_stops)
+    return Tolerance(noise, threshold, wander_threshold, caution, typical, never_stops)

@@ -13,6 +13,7 @@ from monitoring.domain.findings import Signal
 from monitoring.domain.settings.monitor import DAY, Monitor
 from monitoring.policy.alarms.watchlist import Watchlist
 from monitoring.stats.cusum import limit_for
+from monitoring.stats.noise import Noise
 
 ALLOWANCE = 0.8
 """Half the shift, in standard deviations of a typical window, that a sum is quickest to find."""
@@ -24,6 +25,7 @@ _PARTS = 16
 """One for each kind of signal, whether or not the monitor has it."""
 _PRIOR_FREEDOM = 6
 _WORST_SEEN_MARGIN = 1.3
+_CHANCE_EXCESS, _MOST_FOR_FREAK_DAYS = 1.05, 1.7
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ class Budget:
         passing = -stdtrit(freedom, ndtr(-np.sqrt(2 * nats)))
         return passing, -stdtrit(days + _PRIOR_FREEDOM, 1 / quiet_days)
 
-    def widening(self, peaks: Floats, scatter: Floats, threshold: Floats) -> Floats:
-        """The factor on each series' noise, by side, that allows for tails heavier than the normal law's.
+    def widened(self, noise: Noise, peaks: Floats, scatter: Floats, threshold: Floats) -> Noise:
+        """Each series' noise, by side, with room for tails heavier than the normal law's.
 
         A series must clearly pass the worst that it did in the reference. Each day of the reference is
         then judged by that rule as learned from the other days, and a tail fitted to the monitor's worst
@@ -83,7 +85,10 @@ class Budget:
                 bar = np.maximum(threshold * narrowing, _WORST_SEEN_MARGIN * peaks[:, others].max(axis=1))
                 excess.append((peaks[:, day] / bar).max(initial=0))
         own = np.maximum(1, _WORST_SEEN_MARGIN * peaks.max(axis=1) / threshold)
-        return own * max(1, _rarely_exceeded(np.array(excess), self.quiet_days))
+        overall = max(1, _rarely_exceeded(np.array(excess), self.quiet_days))
+        # A day that would have alarmed shows that days come in heavy tails, for the other series too.
+        freak_days = min((max(excess, default=0) / _CHANCE_EXCESS) ** 3, _MOST_FOR_FREAK_DAYS)
+        return noise.widened(own * overall, wander=own * max(overall, freak_days))
 
 
 def _rarely_exceeded(values: Floats, once_in: float) -> float:
