@@ -14,6 +14,7 @@ from monitoring.sources.features import as_table
 MAX_COLUMNS = 10_000
 MAX_PARQUET_VALUES = 2_000_000_000
 
+_MANY_VALUES = 100_000_000
 _PARQUET = (".parquet", ".pq")
 _DELIMITED = (".csv", ".tsv", ".txt")
 _COMPRESSED = (".gz", ".bz2", ".zst")
@@ -61,7 +62,10 @@ def _read_parquet(path: Path, names: list[str]) -> pa.Table:
     values = len(names) * sum(part.metadata.num_rows for part in dataset.fragments)
     if values > MAX_PARQUET_VALUES:
         raise InputError(f"it holds {values:,} values, above the limit of {MAX_PARQUET_VALUES:,}; split it")
-    return dataset.read(names)
+    if values < _MANY_VALUES:
+        return dataset.read(names)
+    # Read together, the columns' small chunks interleave in memory, and none can be given back.
+    return pa.table({name: dataset.read([name]).combine_chunks()[0] for name in names})
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import sys
 from datetime import UTC
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from monitoring.domain.errors import InputError
@@ -185,3 +186,14 @@ def test_written_csv_holds_no_live_formula(tmp_path):
     formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1"]
     write_table(pa.table({"=head": pa.array(formulas).dictionary_encode()}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines() == [f'"\'{cell}"' for cell in ["=head", *formulas]]
+
+
+def test_a_long_parquet_file_read_column_by_column_is_the_same_table(tmp_path, monkeypatch):
+    path = tmp_path / "log.parquet"
+    pq.write_table(
+        pa.table({"amount": [1.5, None, 3.0], "channel": ["web", "pos", None]}), path, row_group_size=2
+    )
+    at_once = read_table(path)
+    monkeypatch.setattr("monitoring.sources.files._MANY_VALUES", 0)
+
+    assert read_table(path).to_pydict() == at_once.to_pydict()
