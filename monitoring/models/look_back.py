@@ -21,6 +21,8 @@ _PROPOSALS = 2
 _STRETCHES = 12
 _EVIDENCE = 2.5
 """Standard errors by which a shorter past must win. Dropping good rows is the dearer mistake."""
+_LEAST_GAIN = 0.02
+"""As a share of the loss. On a long log, even the accidents of sampling stand out from the noise."""
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,13 @@ def _test(history: History, start: np.datetime64 | None, change: np.datetime64) 
     if not fold.training.can_teach:
         return Past(None, ())
     whole, newest = history.examples(start, cut, fold.as_of), fold.validation.thinned(_ROWS)
-    long, short = _losses([whole, fold.training], newest)
+    # Both sides may build on the older trees, or the side that had them would win by its size alone.
     heir = replace(_QUICK, rate=0.1, elder=elder(history, change, fold))
-    inherited = heir.fit(fold.training.thinned(_ROWS))
-    short = min(short, row_losses(newest, inherited.predict(newest.matrix)), key=newest.weights.dot)
+    afresh, inherited = (_losses([whole, fold.training], newest, recipe) for recipe in (_QUICK, heir))
+    long, short = (min(pair, key=newest.weights.dot) for pair in zip(afresh, inherited, strict=True))
 
-    shifted = _is_clear(long - short, newest.weights)
+    worthwhile = newest.weights @ short < (1 - _LEAST_GAIN) * (newest.weights @ long)
+    shifted = bool(worthwhile) and _is_clear(long - short, newest.weights)
     trials = tuple(
         LookBack(
             start=as_moment(rows.times[0]),
@@ -119,8 +122,8 @@ def _is_clear(gains: Floats, weights: Floats) -> bool:
     return bool(weights @ gains > _EVIDENCE * max(np.linalg.norm(spread), np.linalg.norm(stretches)))
 
 
-def _losses(trainings: list[Examples], later: Examples) -> list[Floats]:
+def _losses(trainings: list[Examples], later: Examples, recipe: Boosting = _QUICK) -> list[Floats]:
     def losses(training: Examples) -> Floats:
-        return row_losses(later, _QUICK.fit(training.thinned(_ROWS)).predict(later.matrix))
+        return row_losses(later, recipe.fit(training.thinned(_ROWS)).predict(later.matrix))
 
     return map_columns(losses, trainings, sum(map(len, trainings)))
