@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, f1_score, r2_score
 from benchmarks.fraud_log import day, features, fraud_log, plain_xgboost
 from monitoring.domain.errors import InputError
 from monitoring.models.families.forest import Bagging
+from monitoring.models.look_back import search_past
 from monitoring.models.report.readings import read_capacity
 from monitoring.models.report.refits import capacity_curve
 from tests.support.models import (
@@ -35,6 +36,13 @@ def test_the_default_candidate_matches_a_plain_xgboost_and_its_scores_are_rates(
     assert candidate.start < day(1)
     assert candidate.report.families.keys() == {"logistic_regression", "random_forest", "xgboost"}
     assert candidate.report.families["logistic_regression"].stopped_early
+
+
+@SOAK
+def test_a_long_steady_log_shows_no_change_of_rule():
+    history = history_of(fraud_log(1_500_000, days=63, columns=30), features=features(30))
+
+    assert search_past(history).start is None
 
 
 @pytest.mark.parametrize(("rows", "seed"), [(50_000, 0), pytest.param(150_000, 4, marks=SOAK)])
