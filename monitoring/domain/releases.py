@@ -48,6 +48,8 @@ class Plan(Record):
     label_delay: Duration = timedelta(0)
     batch: Duration | None = None
     """The time between batches, for a model that is gated batch by batch."""
+    lacking: str | None = None
+    """What the monitor file had to declare for a challenger to serve, and did not."""
     notes: tuple[str, ...] = ()
 
 

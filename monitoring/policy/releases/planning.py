@@ -43,6 +43,7 @@ def plan_release(monitor: Monitor, rules: ReleaseRules, traffic: Traffic) -> Pla
         steps=tuple(steps),
         label_delay=monitor.labels.matures_after or timedelta(0),
         batch=monitor.window if monitor.batch else None,
+        lacking=lack,
         notes=tuple(notes),
     )
 

@@ -66,6 +66,11 @@ def checked_for_time(release: Release, now: datetime) -> Release:
 
 def approved(release: Release, actor: str, now: datetime, *, despite_shadow: bool = False) -> Release:
     release = checked_for_time(release, now)
+    if release.stage is Stage.SHADOW and release.plan.lacking:
+        raise RefusedError(
+            f"{release.challenger} cannot serve: the monitor file {release.plan.lacking}; "
+            f"add that, then `spia release reject {release.id}` and start the release again"
+        )
     if release.stage is not Stage.APPROVAL and not (despite_shadow and release.stage is Stage.SHADOW):
         advice = "; --despite-shadow goes on without its evidence" if release.stage is Stage.SHADOW else ""
         raise RefusedError(f"release {release.id} awaits no approval: {standing(release)}{advice}")

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+from monitoring.domain.errors import RefusedError
 from monitoring.workflows.releases.deciding import approve
 from monitoring.workflows.releases.starting import promote, start_release
 from monitoring.workflows.versions.registry import add_external, add_model
@@ -168,6 +169,8 @@ def test_no_challenger_serves_where_the_log_cannot_tell_versions_apart(shop_with
 
     assert (release.stage, release.champion) == ("shadow", "unversioned")
     assert "needs columns.model_version" in release.reason
+    with pytest.raises(RefusedError, match=r"cannot serve.*needs columns\.model_version"):
+        approve(shop.engine, release.id, "grace", despite_shadow=True)
 
 
 def test_registering_the_version_that_serves_makes_it_the_champion(shop):
