@@ -47,6 +47,25 @@ def test_without_airflow_the_error_says_how_to_get_it():
     assert "pip install '.[airflow]'" in ended.stderr
 
 
+def test_a_second_ctrl_c_does_not_cut_short_what_the_first_set_off():
+    script = f"""
+from signal import SIGINT, raise_signal
+from monitoring.cli.stack.local import local_stack
+
+with local_stack({free_port()}):
+    try:
+        raise_signal(SIGINT)
+    finally:
+        raise_signal(SIGINT)
+        print("the last rows are written")
+"""
+
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert (ended.returncode, ended.stdout) == (0, "the last rows are written\n")
+    assert not embedded.server().is_running
+
+
 def test_down_stops_the_postgres_that_a_command_left_running():
     embedded.ensure_running()
 

@@ -89,7 +89,7 @@ def local_stack(port: int, afresh: bool = False) -> Iterator[Stack]:
         raise InputError("Airflow is not installed; in Spia's folder, run: pip install '.[airflow]'")
     stack = Stack(AirflowHome(_folder(), port), Components(_folder()))
     for number in _STOP_SIGNALS:
-        signal.signal(number, signal.default_int_handler)
+        signal.signal(number, _interrupt)
     with suppress(KeyboardInterrupt), _sole_owner(), ExitStack() as cleanup:
         stack.components.stop()
         _require_free(port)
@@ -97,6 +97,7 @@ def local_stack(port: int, afresh: bool = False) -> Iterator[Stack]:
             _delete_data()
         cleanup.callback(embedded.server().stop)
         cleanup.callback(stack.components.stop)
+        cleanup.callback(print, "Stopping.", file=sys.stderr)
         cleanup.callback(_ignore_signals)
         print("Starting Postgres.", file=sys.stderr)
         embedded.ensure_running()
@@ -151,8 +152,12 @@ def _require_free(port: int) -> None:
         ) from error
 
 
+def _interrupt(*_: object) -> None:
+    _ignore_signals()
+    raise KeyboardInterrupt
+
+
 def _ignore_signals() -> None:
-    """A second Ctrl-C must not leave half of the stack running."""
+    """A second Ctrl-C must not cut the cleanup short: rows would be lost, or processes left running."""
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    print("Stopping.", file=sys.stderr)
