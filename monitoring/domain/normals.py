@@ -22,3 +22,10 @@ class NewNormal(Record):
     """Such as "incident 7" or "release 3"."""
     since: Moment
     accepted: tuple[Accepted, ...]
+
+
+class Rest(Record):
+    """A time in which an alarm cannot sound, because its reference is still to be learned."""
+
+    cause: str
+    since: Moment

@@ -3,6 +3,7 @@
 from monitoring.domain.columns import ClassifierResult, ColumnResult
 from monitoring.domain.diagnosis import Diagnosis
 from monitoring.domain.findings import Finding, Response, Signal
+from monitoring.domain.normals import Rest
 from monitoring.domain.quality import OutputsResult, Quality, ServiceResult
 from monitoring.domain.record import Moment, Record
 from monitoring.domain.windows import Span
@@ -36,6 +37,8 @@ class WindowResult(Record):
     service: ServiceResult | None = None
     outputs: OutputsResult | None = None
     quality: Quality | None = None
+    quality_rest: Rest | None = None
+    """While it is set, quality is measured, but no loss raises a finding."""
     cusum: tuple[Cusum, ...] = ()
     pressure: dict[str, float]
     """For each feature, its highest CUSUM as a share of the limit."""

@@ -7,6 +7,7 @@ from monitoring.domain.clock import spoken_time
 from monitoring.domain.findings import Response, Severity
 from monitoring.domain.incidents import Incident
 from monitoring.domain.messages import Message
+from monitoring.domain.normals import Rest
 from monitoring.domain.windows import Span
 
 _MOST_LINES = 8
@@ -49,6 +50,15 @@ def catch_up_summary(incidents: Sequence[Incident], windows: int, span: Span, zo
         good_news=not last.is_open,
         topic="incident",
         page=f"incidents/{last.id}",
+    )
+
+
+def quality_unwatched(monitor: str, rest: Rest, reason: str) -> Message:
+    return Message(
+        key=f"resting-{rest.since.timestamp():.0f}",
+        title=f"{monitor}: a loss of quality would not alarm",
+        body=f"A new reference is overdue: {reason}.\nMeanwhile, check `spia quality` yourself.",
+        page=f"monitors/{monitor}",
     )
 
 

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from monitoring.domain.findings import Finding, Severity, Signal
 from monitoring.domain.incidents import Incident, Trouble, Verdict
-from monitoring.domain.normals import Accepted, NewNormal
+from monitoring.domain.normals import Accepted, NewNormal, Rest
 from monitoring.domain.results import WindowResult
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
@@ -18,9 +18,10 @@ from monitoring.policy.incidents import trouble_of
 
 _OUTPUTS = (Accepted(signal=Signal.SCORE), Accepted(signal=Signal.LABEL_SHIFT))
 _JOINT = tuple(Accepted(signal=signal) for signal in (Signal.CLASSIFIER, Signal.MMD, Signal.DEPENDENCE))
+_QUALITY = Accepted(signal=Signal.QUALITY)
 _FULL_LENGTH = timedelta(days=28)
 
-NEW_VERSION = (*_OUTPUTS, Accepted(signal=Signal.QUALITY))
+NEW_VERSION = (*_OUTPUTS, _QUALITY)
 """What a promotion changes."""
 
 
@@ -65,6 +66,25 @@ def hold_back(result: WindowResult, normals: Sequence[NewNormal]) -> WindowResul
     return result
 
 
+def mark_rest(result: WindowResult, normals: Sequence[NewNormal], incident: Incident | None) -> WindowResult:
+    """Say so where the lack of a quality finding is no sign of health."""
+    normal = next((one for one in normals if _QUALITY in one.accepted and one.since < result.end), None)
+    if not normal:
+        return result
+    rest = Rest(cause=normal.cause, since=normal.since)
+    notes = (*result.notes, why_quality_rests(rest, incident))
+    return result.model_copy(update={"quality_rest": rest, "notes": notes})
+
+
+def why_quality_rests(rest: Rest, incident: Incident | None) -> str:
+    blocked = f", which cannot be while incident {incident.id} is open" if incident else ""
+    return f"the quality alarm rests since {rest.cause}, until a new reference is learned{blocked}"
+
+
+def is_overdue(monitor: Monitor, rest: Rest, now: datetime) -> bool:
+    return span_to_learn(monitor, rest.since, None, now) is not None
+
+
 def _covers(kind: Accepted, finding: Finding, rows: int) -> bool:
     return (
         kind.signal is finding.signal
@@ -77,9 +97,9 @@ def _covers(kind: Accepted, finding: Finding, rows: int) -> bool:
 
 
 def span_to_learn(
-    monitor: Monitor, normal: NewNormal, learned_at: datetime | None, now: datetime
+    monitor: Monitor, since: datetime, learned_at: datetime | None, now: datetime
 ) -> Span | None:
-    """The rows for a reference that is due by `now`, if one is.
+    """The rows for a reference that is due by `now`, if one is, for the new normal that began at `since`.
 
     One is learned as soon as the new normal is old enough, and another when it is as long as the monitor's
     own reference.
@@ -87,7 +107,7 @@ def span_to_learn(
     first = max(monitor.incidents.relearn_after, monitor.window)
     full = max(first, monitor.reference_span.length if monitor.reference_span else _FULL_LENGTH)
     # The window in which the change began still holds rows from before it.
-    start = monitor.grid.window_at(normal.since).end
+    start = monitor.grid.window_at(since).end
     if any((learned_at or start) < start + age <= now for age in (first, full)):
         return Span(start, min(now, start + full))
     return None

@@ -10,6 +10,10 @@ from monitoring.domain.windows import Span
 from monitoring.store.tables.incidents import incidents
 
 _OPEN = incidents.c.resolved_at.is_(None)
+_DATA_FAULT = or_(
+    incidents.c.verdict == Verdict.PIPELINE_BUG,
+    incidents.c.verdict.is_(None) & incidents.c.troubles.has_key(Trouble.DATA_FAULT.value),
+)
 _LARGEST_ID = 2**31 - 1
 
 
@@ -42,25 +46,19 @@ def open_data_fault(connection: Connection, monitor: str) -> Incident | None:
 
 def last_fault_ended_at(connection: Connection, monitor: str) -> datetime | None:
     """The last alarm of the newest resolved incident that was a data fault."""
-    looks_like_one = incidents.c.verdict.is_(None) & incidents.c.troubles.has_key(Trouble.DATA_FAULT.value)
-    return connection.scalar(
-        select(func.max(incidents.c.last_alarm_at)).where(
-            incidents.c.monitor == monitor,
-            ~_OPEN,
-            or_(incidents.c.verdict == Verdict.PIPELINE_BUG, looks_like_one),
-        )
-    )
+    newest = select(func.max(incidents.c.last_alarm_at))
+    return connection.scalar(newest.where(incidents.c.monitor == monitor, ~_OPEN, _DATA_FAULT))
 
 
 def quarantined(connection: Connection, monitor: str) -> list[Span]:
-    """The periods that a person has put down to a pipeline bug. An open incident's reaches to the present."""
-    bugs = _select(connection, incidents.c.monitor == monitor, incidents.c.verdict == Verdict.PIPELINE_BUG)
+    """The periods of data faults that no verdict has cleared. An open pipeline bug reaches to the present."""
+    now = datetime.now(UTC)
     return [
         Span(
-            bug.troubles.get(Trouble.DATA_FAULT, bug.since),
-            max(bug.last_alarm_at, datetime.now(UTC)) if bug.is_open else bug.last_alarm_at,
+            fault.troubles.get(Trouble.DATA_FAULT, fault.since),
+            max(fault.last_alarm_at, now) if fault.is_open and fault.verdict else fault.last_alarm_at,
         )
-        for bug in bugs
+        for fault in _select(connection, incidents.c.monitor == monitor, _DATA_FAULT)
     ]
 
 

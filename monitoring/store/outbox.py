@@ -1,11 +1,13 @@
 """Messages, queued in the transaction that causes them and kept until every recipient has them."""
 
 from collections.abc import Collection
+from itertools import takewhile
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from monitoring.domain.findings import Severity
 from monitoring.domain.messages import Message
 from monitoring.store.tables.incidents import outbox
 
@@ -61,3 +63,12 @@ def backlogs(connection: Connection) -> dict[str, Backlog]:
 def was_queued(connection: Connection, monitor: str, key: str) -> bool:
     queued = select(outbox.c.id).where(outbox.c.monitor == monitor, outbox.c.key == key)
     return connection.scalar(queued) is not None
+
+
+def open_alert(connection: Connection, monitor: str, topic: str) -> set[Severity]:
+    """The severities of the bad news on a topic that no good news has followed."""
+    message = outbox.c.message
+    on_topic = select(message["severity"].astext.label("severity"), message["good_news"].label("good_news"))
+    on_topic = on_topic.where(outbox.c.monitor == monitor, message["topic"].astext == topic)
+    newest_first = connection.execute(on_topic.order_by(outbox.c.id.desc()))
+    return {Severity(row.severity) for row in takewhile(lambda row: not row.good_news, newest_first)}

@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, func, insert, literal, select, true, update
 
-from monitoring.domain.findings import Response
 from monitoring.domain.quality import Quality
 from monitoring.domain.results import WindowResult
 from monitoring.domain.windows import Span
@@ -51,22 +50,20 @@ def read_results(
     return _read(connection, monitor, which)
 
 
-def latest(connection: Connection) -> dict[str, tuple[int, Response, int]]:
-    """For each monitor: the newest window's rows and response, and the late rows of the recounted ones."""
+def latest(connection: Connection) -> dict[str, dict[str, Any]]:
+    """For each monitor: a few fields of its newest result, and the late rows of the recounted windows."""
     newest = windows.alias()
     recounted_from = monitors.c.watermark - monitors.c.window.op("*", precedence=100)(literal(RECOUNTED))
     late_rows = select(func.coalesce(func.sum(windows.c.late_rows), 0)).where(
         windows.c.monitor == monitors.c.name, windows.c.start >= recounted_from
     )
-    last = select(newest.c.rows, newest.c.response).where(
-        newest.c.monitor == monitors.c.name, newest.c.judged
-    )
+    last = select(
+        newest.c.rows, newest.c.response, newest.c.summary["quality_rest"].label("quality_rest")
+    ).where(newest.c.monitor == monitors.c.name, newest.c.judged)
     lateral = last.order_by(newest.c.start.desc()).limit(1).lateral()
-    query = select(monitors.c.name, lateral, late_rows.scalar_subquery()).join_from(monitors, lateral, true())
-    return {
-        name: (rows, Response(response), int(late))
-        for name, rows, response, late in connection.execute(query)
-    }
+    query = select(monitors.c.name.label("monitor"), lateral, late_rows.label("late_rows"))
+    found = connection.execute(query.join_from(monitors, lateral, true()))
+    return {row.monitor: row._asdict() for row in found}
 
 
 def row_counts(connection: Connection, monitor: str, span: Span) -> dict[Span, int]:

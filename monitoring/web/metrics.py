@@ -26,6 +26,7 @@ METRICS: dict[str, tuple[str, tuple[str, ...]]] = {
     "last_window_end_timestamp_seconds": ("The end of the newest judged window.", ()),
     "incident_open": ("1 while an incident of this severity is open.", ("severity",)),
     "undelivered_messages": ("Notifications that wait to be sent.", ()),
+    "quality_alarm_resting": ("1 while a loss of quality would raise no finding.", ()),
     "window_rows": ("Rows in the newest window.", ()),
     "window_findings": ("Findings in the newest window.", ()),
     "latency_p50_seconds": ("The median latency in the newest window.", ()),
@@ -73,6 +74,7 @@ class _Snapshot(Collector):
             yield "incident_open", bool(status.incident and status.incident.severity is severity), severity
         yield "last_window_end_timestamp_seconds", status.watermark.timestamp() if status.watermark else None
         yield "undelivered_messages", status.undelivered
+        yield "quality_alarm_resting", status.quality_rest is not None
         if release := self.releases.get(status.monitor):
             yield "release_traffic_ratio", release.share, release.stage
         window = self.windows.get(status.monitor)

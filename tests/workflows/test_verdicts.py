@@ -3,11 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from monitoring.domain.errors import InputError, RefusedError
+from monitoring.domain.findings import Severity
 from monitoring.domain.incidents import Verdict
-from monitoring.domain.windows import Span
 from monitoring.policy.normals import NEW_VERSION
-from monitoring.store import incidents, references, retrainings
+from monitoring.store import outbox, references, retrainings
 from monitoring.workflows.on_call.incidents import acknowledge, investigate, resolve, silence, silence_monitor
+from monitoring.workflows.on_call.status import statuses
 from monitoring.workflows.on_call.verdicts import give_verdict
 from tests.support.postgres import execute
 from tests.support.spine import Shop, at, in_cents, older, shop_log
@@ -65,6 +66,39 @@ def test_silence_holds_messages_back_and_ends_with_one_reminder(drifting, action
     assert what_was_said(drifting) == ["incident 1 opened", "incident 1 is still open"]
 
 
+@pytest.mark.parametrize(("silenced_at", "said"), [(0, []), (4, ["opened", "recovered"])])
+def test_recovery_gets_through_a_monitors_silence_if_the_opening_did(engine, tmp_path, silenced_at, said):
+    shop = Shop(engine, tmp_path, in_cents(shop_log(hours=16), 4, 5))
+    shop.run_each(0, silenced_at)
+    silence_monitor(engine, "shop", at(99), "ada")
+
+    shop.run_each(silenced_at + 1, 15)
+
+    assert not shop.incidents()[0].is_open
+    assert what_was_said(shop) == [f"incident 1 {event}" for event in said]
+
+
+def test_resolving_by_hand_closes_the_alert_in_a_silence_too(drifting):
+    silence_monitor(drifting.engine, "shop", at(24 * 365 * 50), "ada")
+
+    resolve(drifting.engine, 1, "ada")
+    drifting.run(drifting.hour + 1)
+    resolve(drifting.engine, 2, "ada")
+
+    assert what_was_said(drifting) == ["incident 1 opened", "incident 1 resolved"]
+
+
+def test_the_end_of_a_warning_closes_the_page_of_the_critical_incident_before_it(drifting):
+    (opened,) = drifting.messages()
+    paged = opened.model_copy(update={"key": "earlier", "severity": Severity.CRITICAL})
+    with drifting.engine.begin() as connection:
+        outbox.queue(connection, "shop", paged)
+
+    resolve(drifting.engine, 1, "ada")
+
+    assert (opened.severity, drifting.messages()[-1].severity) == ("warning", "critical")
+
+
 def test_incident_resolved_too_early_is_followed_by_another(drifting):
     silence(drifting.engine, 1, at(99), "ada")
     for _ in range(2):
@@ -111,17 +145,31 @@ def test_note_that_is_too_long_is_refused_and_nothing_changes(drifting):
     assert drifting.incidents()[0].verdict is None
 
 
-def test_pipeline_bug_keeps_its_windows_out_of_the_next_reference(engine, tmp_path, database_url):
+@pytest.mark.parametrize(
+    ("verdict", "hours"), [(Verdict.PIPELINE_BUG, 6), (None, 6), (Verdict.FALSE_ALARM, 8)]
+)
+def test_data_fault_stays_out_of_the_next_reference_unless_cleared(
+    engine, tmp_path, database_url, verdict, hours
+):
     shop = alarmed(engine, tmp_path, in_cents(shop_log(), 2, 3))
     shop.run(3)
     resolve(engine, 1, "ada")
 
-    give_verdict(engine, 1, Verdict.PIPELINE_BUG, "ada")
+    if verdict:
+        give_verdict(engine, 1, verdict, "ada")
     shop.edit(reference={"start": at(-4), "end": at(4)})
     shop.run(4)
 
-    assert shop.read(incidents.quarantined) == [Span(at(2), at(4))]
-    assert execute(database_url, "SELECT rows FROM spia.reference_versions ORDER BY id")[-1] == (6 * 200,)
+    assert execute(database_url, "SELECT rows FROM spia.reference_versions ORDER BY id")[-1] == (hours * 200,)
+
+
+def test_reference_that_lies_in_a_data_fault_is_refused_with_the_cause(engine, tmp_path):
+    shop = alarmed(engine, tmp_path, in_cents(shop_log(), 2))
+    shop.run(5)
+    shop.edit(reference={"start": at(2), "end": at(6)})
+
+    with pytest.raises(InputError, match="data faults are left out"):
+        shop.run(6)
 
 
 def test_benign_is_quiet_at_once_still_sees_other_faults_and_relearns_later(engine, tmp_path):
@@ -153,6 +201,30 @@ def test_new_normal_outlives_other_settings_but_not_a_reference_chosen_by_hand(e
     assert tuned.reference != learned.reference
     assert tuned.columns["age"].ks < 0.15
     assert chosen.findings[0].column == "age"
+
+
+def test_quality_alarm_that_rests_says_so_and_tells_once_when_an_incident_prolongs_it(engine, tmp_path):
+    log = in_cents(shop_log(hours=20), 4, 9)
+    shop = Shop(engine, tmp_path, log, columns=LABELLED, incidents={"relearn_after": "6h"})
+    shop.run(0)
+    with engine.begin() as connection:
+        references.accept(connection, "shop", "release 1", at(1), NEW_VERSION)
+
+    def after(hour):
+        result = shop.run(hour).result
+        with engine.connect() as connection:
+            (status,) = statuses(connection, result.end)
+        assert set(status.warnings) <= set(result.notes)
+        told = what_was_said(shop).count("a loss of quality would not alarm")
+        return result.quality_rest and result.quality_rest.cause, status.warnings, told
+
+    rests = "the quality alarm rests since release 1, until a new reference is learned"
+    blocked = f"{rests}, which cannot be while incident 1 is open"
+    assert after(2) == ("release 1", [rests], 0)
+    assert after(7) == ("release 1", [blocked], 0)
+    assert after(8) == after(9) == ("release 1", [blocked], 1)
+    shop.run(18)
+    assert after(19) == (None, [], 1)
 
 
 def test_rollback_brings_back_the_reference_from_before_the_promotion(engine, tmp_path):

@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import Connection, Engine
 
 from monitoring.domain.errors import InputError, RefusedError
-from monitoring.domain.findings import Response
+from monitoring.domain.findings import Response, Severity
 from monitoring.domain.incidents import Incident
+from monitoring.domain.messages import Message
 from monitoring.domain.notes import checked_note
 from monitoring.notify import wording
 from monitoring.store import audit, incidents, monitors, outbox
@@ -41,7 +42,7 @@ def silence(engine: Engine, incident_id: int, until: datetime, actor: str, note:
 
 
 def silence_monitor(engine: Engine, monitor: str, until: datetime, actor: str, note: str = "") -> None:
-    """Send nothing about this monitor's incidents or failures before `until`. It goes on judging."""
+    """Send no bad news of this monitor's incidents or failures before `until`. It goes on judging."""
     with engine.begin() as connection:
         _lock_known(connection, monitor)
         monitors.change(connection, monitor, silenced_until=until)
@@ -108,10 +109,18 @@ def close(connection: Connection, incident: Incident, actor: str, note: str) -> 
     assert row.watermark
     incident = amend(connection, incident, actor, "resolved", note, resolved_at=row.watermark)
     incident = incidents.save(connection, incident.resolved(row.watermark))
-    if not row.is_silenced(datetime.now(UTC)):
-        message = wording.incident_news(incident, "resolved", row.watermark, ZoneInfo(row.timezone))
-        outbox.queue(connection, incident.monitor, message)
+    message = wording.incident_news(incident, "resolved", row.watermark, ZoneInfo(row.timezone))
+    tell(connection, row, message, datetime.now(UTC))
     return incident
+
+
+def tell(connection: Connection, row: monitors.MonitorRow, message: Message, now: datetime) -> None:
+    """Queue it, unless the monitor is silenced. Good news always reaches those who had the bad."""
+    heard = outbox.open_alert(connection, row.name, message.topic) if message.good_news else set()
+    if Severity.CRITICAL in heard:
+        message = message.model_copy(update={"severity": Severity.CRITICAL})
+    if heard or not row.is_silenced(now):
+        outbox.queue(connection, row.name, message)
 
 
 def _lock_known(connection: Connection, monitor: str) -> None:

@@ -8,7 +8,9 @@ from sqlalchemy import Connection
 
 from monitoring.domain.findings import Response
 from monitoring.domain.incidents import Incident
+from monitoring.domain.normals import Rest
 from monitoring.domain.record import Moment, Record
+from monitoring.policy.normals import why_quality_rests
 from monitoring.sources.monitor_files import MonitorFolder
 from monitoring.store import incidents, monitors, outbox, windows
 from monitoring.store.monitors import MonitorRow
@@ -33,6 +35,7 @@ class MonitorStatus(Record):
     """The end of the newest judged window."""
     rows: int | None = None
     response: Response | None = None
+    quality_rest: Rest | None = None
     incident: Incident | None = None
     error: str | None = None
     failing_since: Moment | None = None
@@ -45,7 +48,7 @@ class MonitorStatus(Record):
 
     @property
     def warnings(self) -> list[str]:
-        found = []
+        found = [why_quality_rests(self.quality_rest, self.incident)] if self.quality_rest else []
         if self.undelivered and self.delivery_error:
             found.append(f"undelivered messages: {self.undelivered:,} ({self.delivery_error})")
         if self.late_rows:
@@ -73,21 +76,17 @@ def _stored(connection: Connection, now: datetime) -> dict[str, MonitorStatus]:
     open_incidents = {incident.monitor: incident for incident in still_open}
     found = {}
     for row in monitors.list_monitors(connection):
-        rows, response, late_rows = latest.get(row.name, (None, None, 0))
         undelivered, delivery_error = backlogs.get(row.name, (0, None))
         incident = open_incidents.get(row.name)
         found[row.name] = MonitorStatus(
-            monitor=row.name,
+            **latest.get(row.name, {"monitor": row.name}),
             health=_health(row, incident, now),
             timezone=row.timezone,
             watermark=row.watermark,
-            rows=rows,
-            response=response,
             incident=incident,
             error=row.error,
             failing_since=row.failing_since,
             silenced_until=row.silenced_until if row.is_silenced(now) else None,
-            late_rows=late_rows,
             future_rows=row.future_rows,
             undelivered=undelivered,
             delivery_error=delivery_error,

@@ -114,7 +114,7 @@ def _shadow(engine: Engine, monitor: Monitor, log: Log, release: Release, now: d
 
 def _unpaired(replayed: Replay, release: Release, span: Span) -> str:
     if not len(replayed.rows):
-        return f"needs unseen requests, but the log has none since {span.start:%F %R %Z}"
+        return f"needs unseen requests, but outside data faults the log has none since {span.start:%F %R %Z}"
     if not replayed.serving.given.any():
         return f"needs the answers of {release.champion}; check columns.prediction and columns.model_version"
     return (

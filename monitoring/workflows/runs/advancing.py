@@ -14,12 +14,12 @@ from monitoring.domain.results import WindowResult
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import EPOCH, Span
 from monitoring.policy.incidents import Change
-from monitoring.policy.normals import hold_back
+from monitoring.policy.normals import hold_back, mark_rest
 from monitoring.policy.pyramid import Standing, climb
 from monitoring.policy.schedule import stale_at
 from monitoring.store import audit, incidents, measurements, monitors, references, releases, windows
 from monitoring.workflows.releases.rollback import roll_back_on
-from monitoring.workflows.runs.announcing import announce
+from monitoring.workflows.runs.announcing import announce, announce_long_rest
 from monitoring.workflows.runs.failures import clear_failure
 from monitoring.workflows.versions.retraining_requests import request_if_due
 
@@ -49,6 +49,7 @@ def advance(engine: Engine, monitor: Monitor, window: Span, now: datetime) -> Ad
             return Advanced(result, newest, retraining_requested=False)
         _move_watermark(connection, monitor, judged[-1])
         announce(connection, monitor, row, changes, judged, now)
+        announce_long_rest(connection, monitor, row, result, now)
         requested = newest and _act(connection, monitor, result, now)
         return Advanced(result, newest, retraining_requested=requested)
 
@@ -71,7 +72,10 @@ def _judge_staged(
     judged, changes = [], []
     for measured, reference_id in measurements.staged(connection, monitor.name, watermark, until):
         normals = references.standing_normals(connection, monitor.name, unknown_to=reference_id)
-        step = climb(monitor, standing, hold_back(measured, normals))
+        result = hold_back(measured, normals)
+        if monitor.columns.label:
+            result = mark_rest(result, normals, standing.incident)
+        step = climb(monitor, standing, result)
         windows.add(connection, step.result, reference_id, judged=True)
         judged.append(measured.span)
         changes += [_save(connection, change) for change in step.changes]

@@ -1,4 +1,4 @@
-"""Decide what people hear of a run: at most one message about incidents."""
+"""Decide what people hear of a run: at most one message about incidents, and an overdue reference."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,12 +6,15 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from monitoring.domain.incidents import Incident
+from monitoring.domain.results import WindowResult
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.notify import wording
 from monitoring.policy.incidents import Change, Event
-from monitoring.store import incidents, monitors, outbox
+from monitoring.policy.normals import is_overdue, why_quality_rests
+from monitoring.store import incidents, monitors
 from monitoring.store.monitors import MonitorRow
+from monitoring.workflows.on_call.incidents import tell
 
 
 def announce(
@@ -23,11 +26,9 @@ def announce(
     now: datetime,
 ) -> None:
     """Queue the news from these windows, or a reminder of an incident that has outlasted its silence."""
-    if row.is_silenced(now):
-        return
     latest = {change.incident.id: change.incident for change in changes}
     news = [change for change in changes if _is_news(change, now)]
-    unheard = _end_silences(connection, row, now)
+    unheard = None if row.is_silenced(now) else _end_silences(connection, row, now)
     span, zone = Span(windows[0].start, windows[-1].end), monitor.timezone
     if news and len(windows) > 1:
         changed = {change.incident.id for change in news}
@@ -39,7 +40,16 @@ def announce(
         message = wording.incident_news(unheard, "is still open", span.end, zone)
     else:
         return
-    outbox.queue(connection, monitor.name, message)
+    tell(connection, row, message, now)
+
+
+def announce_long_rest(
+    connection: Connection, monitor: Monitor, row: MonitorRow, result: WindowResult, now: datetime
+) -> None:
+    """Say once that the quality alarm rests for longer than it should."""
+    if (rest := result.quality_rest) and is_overdue(monitor, rest, result.start):
+        reason = why_quality_rests(rest, incidents.open_incident(connection, monitor.name))
+        tell(connection, row, wording.quality_unwatched(monitor.name, rest, reason), now)
 
 
 def _is_news(change: Change, now: datetime) -> bool:

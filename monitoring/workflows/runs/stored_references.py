@@ -18,6 +18,10 @@ from monitoring.sources.log import Log
 from monitoring.store import audit, incidents, references
 from monitoring.workflows.reference import Reference, learn_reference, reference_key
 
+_FAULTS_LEFT_OUT = (
+    "The windows of data faults are left out of it, unless a verdict clears them: see `spia incidents`"
+)
+
 
 class InForce(NamedTuple):
     id: int
@@ -46,7 +50,7 @@ def reference_in_force(
     if normals and not incident:
         normal = normals[-1]
         learned_at = version.as_of if version.new_normal_id == normal.id else None
-        if span := span_to_learn(monitor, normal, learned_at, as_of):
+        if span := span_to_learn(monitor, normal.since, learned_at, as_of):
             try:
                 return learn(as_of, normal, span)
             except InputError as error:
@@ -77,7 +81,12 @@ def _learn(
 ) -> InForce:
     with engine.connect() as connection:
         quarantined = incidents.quarantined(connection, monitor.name)
-    reference = learn_reference(monitor, log, span, quarantined, progress, labels_as_of)
+    try:
+        reference = learn_reference(monitor, log, span, quarantined, progress, labels_as_of)
+    except InputError as error:
+        if (period := span or monitor.reference_span) and any(map(period.overlaps, quarantined)):
+            raise InputError(f"{error}. {_FAULTS_LEFT_OUT}") from error
+        raise
     with engine.begin() as connection:
         if overrules_normals:
             references.withdraw(connection, monitor.name)

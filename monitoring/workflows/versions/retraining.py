@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, Engine
 
 from monitoring.domain.errors import InputError, RefusedError
-from monitoring.domain.incidents import Trouble
 from monitoring.domain.progress import Progress, silent
 from monitoring.domain.rows import as_time
 from monitoring.domain.settings.monitor import Monitor
@@ -117,14 +116,8 @@ def _train(
 
 
 def _faulty_periods(connection: Connection, monitor: Monitor) -> list[Span]:
-    """A data fault that healed before anyone gave a verdict counts too, until a verdict says otherwise."""
-    unjudged = [
-        Span(incident.troubles[Trouble.DATA_FAULT], incident.last_alarm_at)
-        for incident in incidents.list_incidents(connection, monitor.name)
-        if incident.is_data_fault and not incident.verdict
-    ]
     excluded = map(monitor.span, monitor.reference.exclude)
-    return [*incidents.quarantined(connection, monitor.name), *unjudged, *excluded]
+    return [*incidents.quarantined(connection, monitor.name), *excluded]
 
 
 def _require_sound_data(connection: Connection, monitor: str, until: datetime | None) -> None:
