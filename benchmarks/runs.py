@@ -36,6 +36,7 @@ from tests.support.postgres import execute, load_table
 LIVE = datetime(2026, 1, 5, tzinfo=UTC)
 HOUR, DAY, WEEK, REPEATS = timedelta(hours=1), 24, 168, 5
 FEATURES = [f"x{n}" for n in range(50)]
+SEGMENTS = {"channel": ["web", "app", "shop"], "country": ["US", "DE", "GB", "FR", "IT", "ES", "BR", "JP"]}
 
 
 def traffic(first: int, hours: int, rows_an_hour: int) -> pd.DataFrame:
@@ -44,7 +45,7 @@ def traffic(first: int, hours: int, rows_an_hour: int) -> pd.DataFrame:
     return normal(np.random.default_rng(first + WEEK), rows, len(FEATURES)).assign(ts=times.floor("ms"))
 
 
-def monitor_of(name: str, source: dict, reference_hours: int = 1, **more_columns: str) -> Monitor:
+def monitor_of(name: str, source: dict, reference_hours: int = 1, **more_columns: object) -> Monitor:
     reference = {"start": LIVE - reference_hours * HOUR, "end": LIVE}
     columns = {"timestamp": "ts", "features": FEATURES, **more_columns}
     return Monitor.model_validate(
@@ -104,7 +105,9 @@ def time_history(table: Table, url: str, rows: int) -> None:
 def with_outcomes(log: pd.DataFrame) -> pd.DataFrame:
     score = expit(log.x0 - 2)
     late = pd.to_timedelta((ndtr(log.x2) * 3600).astype(int), unit="s")
-    return log.assign(score=score, label=ndtr(log.x1) < score, labelled_at=log.ts + late)
+    random = np.random.default_rng(0)
+    segments = {name: random.choice(values, len(log)) for name, values in SEGMENTS.items()}
+    return log.assign(score=score, label=ndtr(log.x1) < score, labelled_at=log.ts + late, **segments)
 
 
 def time_large_windows(table: Table, url: str, rows: int) -> None:
@@ -113,13 +116,15 @@ def time_large_windows(table: Table, url: str, rows: int) -> None:
         load_table(url, "large", with_outcomes(traffic(hour, 1, rows)), index="ts")
     execute(url, "CREATE INDEX ON large (labelled_at)")
     settle(url)
-    window = f"SELECT * FROM large WHERE ts >= '{LIVE}' AND ts < '{LIVE + HOUR}'"
+    labelled = {role: role for role in ("score", "label", "labelled_at")}
+    # Without the segments, which would make the yardstick slower.
+    copied = ", ".join([*FEATURES, "ts", *labelled])
+    window = f"SELECT {copied} FROM large WHERE ts >= '{LIVE}' AND ts < '{LIVE + HOUR}'"
     bare = median(timings(REPEATS, bare_copy, url, window))
     table.row(f"A bare binary COPY of {rows:,} rows", duration(bare))
-    labelled = {role: role for role in ("score", "label", "labelled_at")}
     cases = {
         "A window of those rows, start-up aside": {},
-        "With scores, and labels up to an hour late": labelled,
+        "With scores, two segments, and labels up to an hour late": labelled | {"segments": [*SEGMENTS]},
     }
     for number, (work, roles) in enumerate(cases.items()):
         monitor = monitor_of(f"large_{number}", {"url": url, "table": "large"}, **roles)

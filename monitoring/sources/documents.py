@@ -13,10 +13,21 @@ UNREADABLE = "(unreadable)"
 """The value of every key of a document that is not a JSON object."""
 
 _VALUES_AT_A_TIME = 200_000
+_SHORT = 200
+"""Documents of so few bytes tend to repeat, and each is parsed once."""
 
 
 def unpack_documents(column: Column, keys: Sequence[str]) -> tuple[dict[str, Column], set[str]]:
     """A column for each key (float64 if it holds only numbers, else text), and all the keys that occur."""
+    if not is_text(column) or column.nbytes > _SHORT * len(column):
+        return _unpack(column, keys)
+    distinct = column.unique()
+    unpacked, seen = _unpack(pa.chunked_array([distinct]), keys)
+    places = pc.index_in(column, distinct)
+    return {key: values.take(places) for key, values in unpacked.items()}, seen
+
+
+def _unpack(column: Column, keys: Sequence[str]) -> tuple[dict[str, Column], set[str]]:
     parts: dict[str, list[Column]] = {key: [] for key in keys}
     seen: set[str] = set()
     unreadable = dict.fromkeys(keys, UNREADABLE)

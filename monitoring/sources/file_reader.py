@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -67,6 +68,9 @@ class FileReader:
         times = np.asarray(self.rows.timestamp)
         served = times if self.rows.shadow is None else times[~self.rows.shadow]
         return np.diff(np.searchsorted(served, edges_of(spans))).ravel().tolist()
+
+    def label_checksums(self, spans: Sequence[Span], as_of: datetime) -> None:
+        return None
 
     def first_and_last(self) -> Times:
         times = np.asarray(self.rows.timestamp)

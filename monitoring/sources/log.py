@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from monitoring.domain.arrays import Bools
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
 from monitoring.domain.rows import Rows, as_moment
@@ -64,6 +65,12 @@ class Log:
     def count(self, spans: Sequence[Span]) -> list[int]:
         self._require_columns("timestamp")
         return self.reader.count(spans) if spans else []
+
+    def label_checksums(self, spans: Sequence[Span], as_of: datetime) -> dict[Span, int]:
+        """Numbers that change with the labels, from a source that can tell without sending its rows."""
+        self._require_columns("timestamp")
+        checksums = self.reader.label_checksums(spans, as_of) if spans else None
+        return dict(zip(spans, checksums, strict=True)) if checksums else {}
 
     def count_after(self, moment: datetime) -> int:
         """Given the present, the rows that are dated in the future."""
@@ -157,6 +164,9 @@ def _split(rows: Rows, spans: Sequence[Span], by: TimeRole) -> Iterator[Rows]:
     times = getattr(rows, by)
     if by == "timestamp":
         return (rows[start:end] for start, end in np.searchsorted(times, edges_of(spans)).tolist())
+    if len(spans) == 1:
+        ((start, end),) = edges_of(spans)
+        return iter([_only(rows, (times >= start) & (times < end))])
     order = np.argsort(times, kind="stable")
     bounds = np.searchsorted(times[order], edges_of(spans)).tolist()
     positions = [np.sort(order[start:end]) for start, end in bounds]
@@ -166,7 +176,11 @@ def _split(rows: Rows, spans: Sequence[Span], by: TimeRole) -> Iterator[Rows]:
 
 
 def _served(rows: Rows) -> Rows:
-    return rows[~rows.shadow] if rows.shadow is not None and rows.shadow.any() else rows
+    return rows if rows.shadow is None else _only(rows, ~rows.shadow)
+
+
+def _only(rows: Rows, kept: Bools) -> Rows:
+    return rows if kept.all() else rows[kept]
 
 
 def _require_keys(reader: Reader, rows: Rows) -> None:

@@ -1,9 +1,10 @@
 """Read-only queries on a user's Postgres, straight into Arrow."""
 
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import timedelta, tzinfo
+from itertools import chain
 from typing import Self
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from adbc_driver_postgresql import StatementOptions, dbapi
 from monitoring.domain.errors import InputError, SpiaError, UnavailableError
 from monitoring.domain.settings.base import format_duration
 from monitoring.sources.addresses import Address
+from monitoring.sources.float_arrays import unpacked
 from monitoring.sources.sql import identifier, literal
 from monitoring.sources.values import Column
 
@@ -33,21 +35,27 @@ _TYPE_NAMES = {
     "timestamp[us, tz=UTC]": "timestamptz",
     "month_day_nano_interval": "interval",
 }
+_BATCH_BYTES = str(4 * 2**20)
+"""Small enough to be unpacked while it is still in the processor's cache."""
 _GATHERED_BYTES = 64 * 2**20
 
 
 class Postgres:
-    """Connects on first use. Times without a zone are in `zone`."""
+    """Connects on first use, and again for a thread that finds every connection busy.
+
+    Times without a zone are in `zone`.
+    """
 
     def __init__(self, address: Address, zone: tzinfo, timeout: timedelta) -> None:
         self._address, self._zone, self._timeout = address, zone, timeout
-        self._connection: Connection | None = None
+        self._idle: list[Connection] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._disconnect()
+        while self._idle:
+            self._idle.pop().close()
 
     def types(self, relation: str) -> dict[str, str]:
         """Each column's Postgres type; a domain has that of its base, and what has no order is text."""
@@ -64,9 +72,14 @@ class Postgres:
                 types |= {field.name: "money" for field in schema if field.type == pa.float64()}
         return types
 
-    def fetch(self, query: str) -> list[Column]:
+    def fetch(self, query: str, floats: int = 0) -> list[Column]:
+        """With `floats`, the query's last column is so many `packed` ones."""
         with self._transaction() as cursor:
-            return _gather(cursor.execute(query).fetch_record_batch())
+            cursor.adbc_statement.set_options(**{StatementOptions.BATCH_SIZE_HINT_BYTES.value: _BATCH_BYTES})
+            reader = cursor.execute(query).fetch_record_batch()
+            # The empty one gives the columns their types where there are no rows.
+            batches = chain(reader, [pa.RecordBatch.from_pylist([], reader.schema)])
+            return _gather(_widened(batch, floats) if floats else batch for batch in batches)
 
     def plan_without_scans(self, query: str) -> list[str]:
         """The lines of the query's plan, with any index preferred to a scan, however small the table."""
@@ -77,29 +90,37 @@ class Postgres:
 
     @contextmanager
     def _transaction(self) -> Iterator[Cursor]:
-        try:
-            self._connection = self._connection or dbapi.connect(self._address.url, autocommit=True)
-            with closing(self._connection.cursor()) as cursor:
+        with ExitStack() as on_failure:
+            connection = on_failure.enter_context(closing(self._connection()))
+            with self._explained(), closing(connection.cursor()) as cursor:
                 cursor.execute("BEGIN READ ONLY")
+                # Compiling takes longer than it saves on a plain read.
+                cursor.execute("SET LOCAL jit = off")
                 cursor.execute(f"SET LOCAL TIME ZONE {literal(str(self._zone))}")
                 cursor.execute(f"SET LOCAL statement_timeout = {self._timeout // timedelta(milliseconds=1)}")
                 yield cursor
                 cursor.execute("ROLLBACK")
+            on_failure.pop_all()
+        self._idle.append(connection)
+
+    def _connection(self) -> Connection:
+        with suppress(IndexError):
+            return self._idle.pop()
+        with self._explained(connected=False):
+            return dbapi.connect(self._address.url, autocommit=True)
+
+    @contextmanager
+    def _explained(self, connected: bool = True) -> Iterator[None]:
+        try:
+            yield
         except (Error, OSError, pa.ArrowInvalid) as error:
-            explained = self._explain(error)
-            self._disconnect()
-            raise explained from None
+            raise self._explain(error, connected) from None
 
-    def _disconnect(self) -> None:
-        if connection := self._connection:
-            self._connection = None
-            connection.close()
-
-    def _explain(self, error: Exception) -> SpiaError:
+    def _explain(self, error: Exception, connected: bool) -> SpiaError:
         first_line = self._address.scrub(str(error)).partition("\n")[0]
         cause = re.sub(r"^.*?(ERROR|FATAL): +|^.*Failed to connect: ", "", first_line).strip()
         place, state = self._address.place, getattr(error, "sqlstate", None) or ""
-        if not self._connection:
+        if not connected:
             return UnavailableError(
                 f"cannot connect to the source at {place}: {cause}; check its address and login"
             )
@@ -115,12 +136,18 @@ class Postgres:
         return UnavailableError(f"reading the source at {place} failed: {cause}")
 
 
-def _gather(reader: pa.RecordBatchReader) -> list[Column]:
+def _widened(batch: pa.RecordBatch, floats: int) -> pa.RecordBatch:
+    *others, last = batch.columns
+    columns = [*others, *unpacked(last, floats)]
+    return pa.record_batch(columns, names=[""] * len(columns))
+
+
+def _gather(batches: Iterable[pa.RecordBatch]) -> list[Column]:
     """The driver frees a batch only whole. Large copies can be freed column by column as they are sorted."""
     tables, pending, size = [], [], 0
-    for batch in reader:
+    for batch in batches:
         pending.append(batch)
         if (size := size + batch.nbytes) > _GATHERED_BYTES:
             tables.append(pa.Table.from_batches(pending).combine_chunks())
             pending, size = [], 0
-    return pa.concat_tables([*tables, pa.Table.from_batches(pending, reader.schema)]).columns
+    return pa.concat_tables([*tables, pa.Table.from_batches(pending)]).columns

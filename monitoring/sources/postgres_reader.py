@@ -20,10 +20,11 @@ from monitoring.sources.layout import Layout
 from monitoring.sources.postgres import Postgres
 from monitoring.sources.reader import TimeRole, edges_of
 from monitoring.sources.relation import Relation
-from monitoring.sources.values import FALSE_WORDS, Column, as_text
+from monitoring.sources.values import FALSE_WORDS, Column
 
 VALUES_PER_BATCH = 20_000_000
 """About 160 MB. A window is never split, so one that is larger makes a batch of its own."""
+_DECIDE_QUALITY = ("timestamp", "id", "score", "prediction", "label", "treated", "control", "shadow")
 
 
 class PostgresReader:
@@ -34,6 +35,7 @@ class PostgresReader:
         self._log = Relation(database, monitor.source.table, monitor.source.query)
         labels = monitor.columns.label_table
         self._labels = _LabelRelation(monitor, database) if labels and not labels.file else None
+        self._cut_down: dict[str, str] = {}
 
     def __str__(self) -> str:
         return str(self._log)
@@ -49,13 +51,17 @@ class PostgresReader:
     @cached_property
     def without_features(self) -> "PostgresReader":
         narrow = copy(self)
-        narrow.layout = Layout(self._monitor, self.present, features=False)
+        narrow.layout = layout = Layout(self._monitor, self.present, features=False)
+        holder = layout.found.get(self._monitor.columns.features_in or "")
+        if holder and layout.keys and self._log.is_jsonb(holder):
+            # The segments are among the features, which Postgres would spell out only for us to parse.
+            narrow._cut_down = {holder: sql.only_keys(sql.identifier(holder), layout.keys)}
         return narrow
 
     def batches(self, spans: Sequence[Span], by: TimeRole) -> Iterator[tuple[Sequence[Span], Rows]]:
         if by in self.layout.roles:
             column = self.layout.roles[by]
-            counts = self._log.count(column, spans) if len(spans) > 1 else [0]
+            counts = self._log.totals(column, spans) if len(spans) > 1 else [0]
             for part in self._parts(counts):
                 yield spans[part], self._read(self._log.within(column, spans[part]))
         else:
@@ -66,7 +72,19 @@ class PostgresReader:
         if shadow := self.layout.roles.get("shadow"):
             word = f"lower(trim(coalesce({sql.identifier(shadow)}::text, '')))"
             served = f"{word} = ANY({sql.array(FALSE_WORDS)})"
-        return self._log.count(self.layout.roles["timestamp"], spans, served)
+        return self._log.totals(self.layout.roles["timestamp"], spans, where=served)
+
+    def label_checksums(self, spans: Sequence[Span], as_of: datetime) -> list[int] | None:
+        roles = self.layout.roles
+        if "label" not in roles:
+            return None
+        values = {role: self._log.value(roles[role]) for role in _DECIDE_QUALITY if role in roles}
+        if "labelled_at" in roles:
+            early = f"{self._log.value(roles['labelled_at'])} >= timestamptz '{as_of}'"
+            values["label"] = f"CASE WHEN {early} THEN NULL ELSE {values['label']} END"
+        # Hashed twice, since the first is linear: two rows that swap their labels would cancel out.
+        checksum = f"sum(hashint4(hash_record(ROW({', '.join(values.values())}))))"
+        return self._log.totals(roles["timestamp"], spans, checksum)
 
     def first_and_last(self) -> Times:
         name = self._log.time_column(self.layout.roles["timestamp"])
@@ -91,7 +109,7 @@ class PostgresReader:
         bounds = np.searchsorted(arrivals["labelled_at"].to_numpy(), edges_of(spans))
         for part in self._parts(np.diff(bounds).ravel().tolist()):
             ids = arrivals["id"][bounds[part][0, 0] : bounds[part][-1, 1]]
-            yield spans[part], self._read(self._log.among(self.layout.roles["id"], _distinct(ids)))
+            yield spans[part], self._read(self._log.among(self.layout.roles["id"], ids))
 
     def _parts(self, counts: Sequence[int]) -> Iterator[slice]:
         most = VALUES_PER_BATCH // (len(self.layout.needed) + len(self.layout.keys))
@@ -106,7 +124,8 @@ class PostgresReader:
     def _read(self, where: str) -> Rows:
         roles = self.layout.roles
         times = (roles.get("timestamp"), roles.get("labelled_at"))
-        rows = self.layout.to_rows(self._log.select(self.layout.needed, where, times, roles.get("id")))
+        raw = self._log.select(self.layout.needed, where, times, roles.get("id"), self._cut_down)
+        rows = self.layout.to_rows(raw)
         labels = self._labels.of(rows.id) if self._labels else self._label_file
         return rows if labels is None else with_labels(rows, labels)
 
@@ -126,7 +145,7 @@ class _LabelRelation:
         return label_columns(self._settings, list(self._relation.types), f"{self._relation} of labels")
 
     def of(self, ids: Column) -> pa.Table:
-        where = self._relation.among(self._names["id"], _distinct(ids))
+        where = self._relation.among(self._names["id"], ids)
         return current_labels(self._select(where), self._zone)
 
     def arrivals(self, spans: Sequence[Span]) -> pa.Table:
@@ -138,7 +157,3 @@ class _LabelRelation:
         names = self._names
         found = self._relation.select(list(names.values()), where, [names.get("labelled_at")], names["id"])
         return {role: found[name] for role, name in names.items()}
-
-
-def _distinct(ids: Column) -> list[str]:
-    return as_text(ids).unique().drop_null().to_pylist()

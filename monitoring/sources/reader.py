@@ -1,6 +1,7 @@
 """What a log needs from the place that holds its rows."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Literal, Protocol
 
 import numpy as np
@@ -35,6 +36,12 @@ class Reader(Protocol):
 
     def count(self, spans: Sequence[Span]) -> list[int]:
         """The served rows in each span."""
+
+    def label_checksums(self, spans: Sequence[Span], as_of: datetime) -> list[int] | None:
+        """For each span, a number that changes with its rows and the labels that they had at `as_of`.
+
+        None where that would cost as much as reading them.
+        """
 
     def first_and_last(self) -> Times:
         """The two extreme timestamps, which are NaT if there is none."""

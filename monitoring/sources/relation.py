@@ -1,17 +1,24 @@
 """A table, view or query in Postgres, and the SQL that reads each of its types."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitoring.domain.errors import InputError
 from monitoring.domain.windows import Span
 from monitoring.sources import sql
+from monitoring.sources.float_arrays import packed
 from monitoring.sources.postgres import Postgres
-from monitoring.sources.values import Column
+from monitoring.sources.values import Column, as_text, is_empty, matches
 
 TIME_TYPES = ("timestamptz", "timestamp", "date")
 
 INTEGER_TYPES = ("int2", "int4", "int8")
+_FLOAT_TYPES = ("float4", "float8", "numeric")
+_WORTH_PACKING = 8
+_NEARLY_SERIAL = 1.25
 # Any other type, such as an enum, a UUID or an array, is read as its text.
 _READ_AS = {
     **dict.fromkeys((*INTEGER_TYPES, "bool", "float4", "float8", "time"), "{0}"),
@@ -36,31 +43,54 @@ class Relation:
         return self._database.types(self._sql)
 
     def select(
-        self, names: Sequence[str], where: str, times: Collection[str | None] = (), key: str | None = None
+        self,
+        names: Sequence[str],
+        where: str,
+        times: Collection[str | None] = (),
+        key: str | None = None,
+        instead: Mapping[str, str] = {},
     ) -> dict[str, Column]:
-        """`times` get the session's zone if they have none, and `key` keeps every digit."""
+        """`times` get the session's zone if they have none, `key` keeps every digit, and `instead` is SQL."""
 
         def read(name: str) -> str:
             kind = self.types[name]
-            template = "{0}::text" if name == key and kind == "numeric" else _READ_AS.get(kind, "{0}::text")
-            zoned = name in times and kind in TIME_TYPES
-            return template.format(sql.identifier(name)) + ("::timestamptz" if zoned else "")
+            if name in instead:
+                return instead[name]
+            if name == key and kind == "numeric":
+                return f"{sql.identifier(name)}::text"
+            return self.value(name) + ("::timestamptz" if name in times and kind in TIME_TYPES else "")
 
-        query = f"SELECT {', '.join(map(read, names))} FROM {self._sql} WHERE {where}"
-        return dict(zip(names, self._database.fetch(query), strict=True))
+        floats = [name for name in names if self.types[name] in _FLOAT_TYPES and name != key]
+        floats = floats if len(floats) >= _WORTH_PACKING else []
+        others = [name for name in names if name not in floats]
+        values = [*map(read, others), *([packed([*map(read, floats)])] if floats else [])]
+        query = f"SELECT {', '.join(values)} FROM {self._sql} WHERE {where}"
+        return dict(zip([*others, *floats], self._database.fetch(query, len(floats)), strict=True))
+
+    def value(self, name: str) -> str:
+        """A column as one of the few types that are read."""
+        return _READ_AS.get(self.types[name], "{0}::text").format(sql.identifier(name))
+
+    def is_jsonb(self, column: str) -> bool:
+        """The driver does not tell it from text."""
+        nothing = f"SELECT {sql.identifier(column)} FROM {self._sql} LIMIT 0"
+        return self._database.fetch(f"SELECT pg_typeof(({nothing})) = 'jsonb'::regtype")[0][0].as_py()
 
     def aggregate(self, expressions: str, where: str = "true") -> list[Column]:
         return self._database.fetch(f"SELECT {expressions} FROM {self._sql} WHERE {where}")
 
-    def count(self, column: str, spans: Sequence[Span], where: str = "true") -> list[int]:
+    def totals(
+        self, column: str, spans: Sequence[Span], total: str = "count(*)", where: str = "true"
+    ) -> list[int]:
+        """An aggregate over the rows of each span, and 0 where there are none."""
         where = f"{self.within(column, spans)} AND {where}"
         if len(spans) == 1:
-            return self.aggregate("count(*)", where)[0].to_pylist()
+            return [self.aggregate(total, where)[0][0].as_py() or 0]
         edges = sql.array(str(edge) for span in spans for edge in (span.start, span.end))
         bucket = f"width_bucket({sql.identifier(column)}::timestamptz, {edges}::timestamptz[])"
-        columns = self.aggregate(f"{bucket}, count(*)", f"{where} GROUP BY 1")
-        counts = dict(zip(*(column.to_pylist() for column in columns), strict=True))
-        return [counts.get(2 * position + 1, 0) for position in range(len(spans))]
+        columns = self.aggregate(f"{bucket}, {total}", f"{where} GROUP BY 1")
+        totals = dict(zip(*(column.to_pylist() for column in columns), strict=True))
+        return [totals.get(2 * position + 1, 0) for position in range(len(spans))]
 
     def within(self, column: str, spans: Sequence[Span]) -> str:
         return sql.within(self.time_column(column), spans)
@@ -73,11 +103,18 @@ class Relation:
             )
         return sql.identifier(column)
 
-    def among(self, column: str, ids: Sequence[str]) -> str:
-        if self.types[column] not in INTEGER_TYPES:
-            return f"{sql.identifier(column)} = ANY({sql.array(ids)})"
-        whole = (key for key in ids if key.removeprefix("-").isdecimal())
-        return f"{sql.identifier(column)} = ANY({sql.array(whole)}::{self.types[column]}[])"
+    def among(self, column: str, ids: Column) -> str:
+        """A condition for the rows with these ids. Serial ones become a range, which may hold a few more."""
+        name, kind = sql.identifier(column), self.types[column]
+        if kind in INTEGER_TYPES and pa.types.is_integer(ids.type) and not is_empty(ids):
+            low, high = pc.min_max(ids).as_py().values()
+            if high - low < _NEARLY_SERIAL * len(ids):
+                return f"{name} BETWEEN {low} AND {high}"
+        keys = as_text(ids).unique().drop_null()
+        if kind not in INTEGER_TYPES:
+            return f"{name} = ANY({sql.array(keys.to_pylist())})"
+        whole = keys.filter(matches(keys, r"^-?\d+$")).to_pylist()
+        return f"{name} = ANY('{{{','.join(whole)}}}'::{kind}[])"
 
     def is_indexed(self, column: str, probe: Span) -> bool:
         """Asks the planner, so that views, queries and partitions are judged too."""

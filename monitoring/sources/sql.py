@@ -20,6 +20,13 @@ def array(values: Iterable[str]) -> str:
     return literal("{" + ",".join(items) + "}")
 
 
+def only_keys(name: str, keys: Sequence[str]) -> str:
+    """The text of a JSONB value, cut down to `keys` if it is an object that has them all."""
+    pairs = " || ".join(f"jsonb_build_object({key}, {name} -> {key})" for key in map(literal, keys))
+    has_all = f"jsonb_typeof({name}) = 'object' AND {name} ?& {array(keys)}"
+    return f"CASE WHEN {has_all} THEN {pairs} ELSE {name} END::text"
+
+
 def table_parts(table: str) -> list[str]:
     """The schema, if any, and the name. Case is kept, and quotes protect a dot.
 

@@ -1,4 +1,4 @@
-"""Work on several columns at once. NumPy and Arrow release the GIL, so threads are enough."""
+"""Work on several things at once. NumPy and Arrow release the GIL, so threads are enough."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +23,17 @@ def map_columns(work: Callable[[T], R], columns: Iterable[T], rows: int) -> list
     # A pool that outlived the call would not survive a fork, and Airflow forks.
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(work, columns))
+
+
+@contextmanager
+def meanwhile(work: Callable[[], R], worthwhile: bool) -> Iterator[Callable[[], R]]:
+    """A function that gives the result of `work`, which starts at once in another thread if `worthwhile`."""
+    if not worthwhile:
+        yield work
+        return
+    # The limit is the whole process's: one thread must not lift it while the other relies on it.
+    with single_threaded_blas(), ThreadPoolExecutor(1) as pool:
+        yield pool.submit(work).result
 
 
 @contextmanager

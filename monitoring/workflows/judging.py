@@ -20,11 +20,14 @@ from monitoring.policy.alarms.sums import Excursion
 from monitoring.policy.alarms.watch import AlarmState, watch
 from monitoring.policy.quality.ledger import Ledger
 from monitoring.sources.log import Log
+from monitoring.stats.threads import WORTH_THREADS, meanwhile
 from monitoring.workflows.later_labels import labels_date, with_labels_as_of
 from monitoring.workflows.quality.feed import label_feed
 from monitoring.workflows.quality.findings import explain
 from monitoring.workflows.quality.windows import Description, describe_window
 from monitoring.workflows.reference import Reference
+
+_WORTH_CONNECTIONS = 50_000
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,27 @@ def judge_windows(
             yield judgement
 
 
+def reads_in_parallel(monitor: Monitor, reference: Reference) -> bool:
+    """Whether a window is likely to be large enough to pay for another connection to the source."""
+    windows = reference.span.length / monitor.window if reference.span else 1
+    return not monitor.source.file and reference.rows / windows >= _WORTH_CONNECTIONS
+
+
 def _judge(
     monitor: Monitor, reference: Reference, log: Log, windows: Sequence[Span], state: State
 ) -> Iterator[Judgement]:
     calendar, budget = Calendar.of(monitor), Budget.of(monitor)
     labels = label_feed(reference.outcomes, monitor, log, windows, state.ledger)
-    for window, rows, arrivals in zip(windows, log.read_windows(windows), labels, strict=True):
-        measured = reference.instruments.measure(rows, monitor)
-        described = describe_window(reference.outcomes, monitor, rows, window)
+    contents = log.read_windows(windows)
+    for window in windows:
+        # Windows are read in batches, so it is mostly the first that waits for the database.
+        parallel = window is windows[0] and reads_in_parallel(monitor, reference)
+        with meanwhile(partial(next, labels), parallel) as arrived:
+            rows = next(contents)
+            describe = partial(describe_window, reference.outcomes, monitor, rows, window)
+            with meanwhile(describe, len(rows) >= WORTH_THREADS) as description:
+                measured = reference.instruments.measure(rows, monitor)
+                described, arrivals = description(), arrived()
         readings = [volume_reading(rows), *measured.readings, *described.readings, *arrivals.readings]
         sums, traces = watch(reference.baseline, calendar, budget, state.alarms, window, readings)
         breached = breaches(measured.columns, log.lost_columns, monitor.limits, window.start, state.breaches)

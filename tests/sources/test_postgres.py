@@ -234,3 +234,61 @@ def test_no_error_shows_the_password(source, password):
                 read(monitor_of({"url": url, "table": "log"}))
             assert "hun" not in str(raised.value)
             assert raised.value.__cause__ is None
+
+
+@pytest.mark.parametrize("span", [hours(0), hours(-1)])
+def test_many_floats_are_read_as_each_is_alone(source, span):
+    values = ["x", "nullif(x, 7)", "x::real / 3", "x::numeric / 7", "NULL::float8", "-x * 1e300", "x / 9"]
+    values += ["CASE WHEN id = 3 THEN '-inf' ELSE x END"]
+    names = [f"f{n}" for n in range(len(values))]
+    selected = ", ".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
+    source = {"url": source["url"], "query": f"SELECT ts, shop, {selected} FROM log ORDER BY shop"}
+
+    together = read(monitor_of(source, [*names, "shop"]), span).features
+
+    for name in together.column_names:
+        assert together[name] == read(monitor_of(source, [name]), span).features[name]
+
+
+def test_checksums_change_with_the_labels_that_have_arrived_and_with_nothing_else(source):
+    execute(source["url"], "ALTER TABLE log ADD fraud bool, ADD seen timestamptz")
+    execute(source["url"], "UPDATE log SET fraud = mod(id, 2) = 0, seen = ts")
+    spans, monitor = (
+        [hours(hour) for hour in range(-1, 5)],
+        monitor_of(source, label="fraud", labelled_at="seen"),
+    )
+    execute(source["url"], "UPDATE log SET seen = '2027-01-01' WHERE id = 190")
+    with open_log(monitor) as log:
+        before = log.label_checksums(spans, hours(6).end)
+        execute(source["url"], "UPDATE log SET fraud = NOT fraud WHERE id IN (0, 1, 190)")
+        execute(source["url"], "UPDATE log SET x = -x WHERE id = 70; DELETE FROM log WHERE id = 130")
+
+        after = log.label_checksums(spans, hours(6).end)
+
+    assert [span for span in spans if before[span] != after[span]] == [hours(0), hours(2)]
+
+
+@pytest.mark.parametrize("step", [1, 7])
+def test_labels_apart_are_found_for_serial_and_for_scattered_ids(source, step):
+    execute(source["url"], f"UPDATE log SET id = (id - 9) * {step}; DELETE FROM log WHERE x = 5")
+    execute(source["url"], "CREATE TABLE labels AS SELECT n AS id, n AS y FROM generate_series(-99, 999) n")
+
+    rows = read(monitor_of(source, id="id", label={"table": "labels", "id": "id", "label": "y"}))
+
+    assert rows.label.to_pylist() == rows.id.to_pylist() == [(n - 9) * step for n in range(60) if n != 5]
+
+
+def test_segments_in_jsonb_are_the_same_without_the_features(source):
+    whole = """jsonb_build_object('x', x, 'it''s', shop, 'size', mod(id, 2) * 1.50)"""
+    odd = (
+        """(ARRAY['{"x": 1}', '["it''s", "size"]', 'null', NULL, '{"it''s": null, "size": 2}'])[id]::jsonb"""
+    )
+    query = f"SELECT ts, CASE WHEN id BETWEEN 1 AND 5 THEN {odd} ELSE {whole} END AS body FROM log"
+    monitor = monitor_of(
+        {"url": source["url"], "query": query}, features_in="body", segments=["it's", "size"]
+    )
+    with open_log(monitor) as log:
+        wide, narrow = log.read(hours(0)), log.without_features().read(hours(0))
+
+    assert narrow.segments == wide.segments
+    assert narrow.segments["size"].to_pylist()[:8] == ["0", None, "(unreadable)", None, None, "2", "0", "1.5"]

@@ -4,6 +4,7 @@ import pytest
 
 from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
+from monitoring.workflows import judging
 from monitoring.workflows.quality import windows as quality
 from monitoring.workflows.runs.replay import Replay
 from tests.support.postgres import execute, load_table
@@ -159,3 +160,27 @@ def test_labelled_at_without_an_index_is_pointed_out(engine, tmp_path, database_
 
         assert before == ["every window scans the whole of the table log; create an index on 'labelled_at'"]
         assert log.notes() == []
+
+
+@pytest.mark.parametrize("labels", [{}, {"matures_after": "90m"}])
+def test_postgres_read_in_parallel_gives_the_history_that_a_file_does(
+    engine, tmp_path, database_url, monkeypatch, labels
+):
+    monkeypatch.setattr(judging, "_WORTH_CONNECTIONS", 0)
+    monkeypatch.setattr(judging, "WORTH_THREADS", 0)
+    log = shop_log(hours=8).rename_axis("id").reset_index()
+    load_table(database_url, "log", log, index="ts")
+    settings = {"columns": LABELLED | {"id": "id", "segments": ["channel"]}, "labels": labels}
+    in_file, in_table = (Shop(engine, tmp_path, log, **settings) for _ in range(2))
+    in_table.edit(name="table", source={"url": database_url, "table": "log"})
+    for shop in (in_file, in_table):
+        shop.run_each(0, 4)
+    in_file.write(log.assign(fraud=log.fraud.mask(log.hour == 0, 1 - log.fraud)))
+    execute(database_url, "UPDATE log SET fraud = 1 - fraud WHERE hour = 0")
+
+    for shop in (in_file, in_table):
+        shop.run(5)
+        shop.run(8)
+
+    assert [r.model_copy(update={"monitor": "shop"}) for r in in_table.history()] == in_file.history()
+    assert in_table.history()[0].quality.auc < 0.5

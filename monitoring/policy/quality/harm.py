@@ -49,14 +49,13 @@ def _statistics(
     graded: Graded, target: Target, expectation: Expectation, members: Ints, groups: int
 ) -> Iterator[tuple[Statistic, tuple[Floats, Floats]]]:
     """Each row counts once for each line of `members`, which gives its group."""
-    group, row = members.ravel(), np.tile(np.arange(len(graded)), len(members))
     if target.task is Task.REGRESSION:
         predicted = np.asarray(graded.answers.predicted)
         relative = np.abs(graded.truth - predicted) / expectation.usual_error(predicted)
-        means, rows = mean_by_group(np.log1p(relative)[row], group, groups)
+        means, rows = mean_by_group(np.log1p(relative), members, groups)
         yield ERROR, (means, rows / _ERROR_VARIANCE)
         return
-    probabilities = expectation.probabilities(graded.answers, len(target.classes))[row]
-    yield LOSS, excess_loss(graded.truth[row], probabilities, group, groups)
+    probabilities = expectation.probabilities(graded.answers, len(target.classes))
+    yield LOSS, excess_loss(graded.truth, probabilities, members, groups)
     if target.task is Task.BINARY:
-        yield RANKING, slope(graded.truth[row], probabilities[:, 1], group, groups)
+        yield RANKING, slope(graded.truth, probabilities[:, 1], members, groups)

@@ -2,6 +2,7 @@
 
 Each statistic is conditional on the scores, so riskier traffic at night does not move it: only a change in
 what the scores mean does. Each returns a value and its information, both NaN for a group that says nothing.
+`group` gives each row's group, or has a line for each of several ways to divide the rows.
 """
 
 import numpy as np
@@ -36,7 +37,7 @@ def excess_loss(truth: Ints, probabilities: Floats, group: Ints, groups: int) ->
         squares.sum(axis=1),
         (squares * deviations).sum(axis=1),
     )
-    observed, expected, variance, skew = (np.bincount(group, values, groups) for values in by_row)
+    observed, expected, variance, skew = (_totals(values, group, groups) for values in by_row)
     expected, variance = (np.where(variance > 1e-12, sums, np.nan) for sums in (expected, variance))
     return observed / expected, expected / np.maximum(variance / expected, skew / variance)
 
@@ -49,9 +50,9 @@ def slope(truth: Ints, probabilities: Floats, group: Ints, groups: int) -> tuple
     """
 
     def total(values: Floats) -> Floats:
-        return np.bincount(group, values, groups).astype(np.float64)
+        return _totals(values, group, groups)
 
-    rows, positives = np.bincount(group, minlength=groups), total(truth.astype(np.float64))
+    rows, positives = np.bincount(group.ravel(), minlength=groups), total(truth.astype(np.float64))
     mixed = (positives > 0) & (positives < rows)
     odds = logit(np.clip(probabilities, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
     offset = np.zeros(groups)
@@ -72,9 +73,13 @@ def slope(truth: Ints, probabilities: Floats, group: Ints, groups: int) -> tuple
 
 
 def mean_by_group(values: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
-    counts = np.bincount(group, minlength=groups)
+    counts = np.bincount(group.ravel(), minlength=groups)
     rows = np.where(counts > 0, counts, np.nan)
-    return np.bincount(group, values, groups) / rows, rows
+    return _totals(values, group, groups) / rows, rows
+
+
+def _totals(values: Floats, group: Ints, groups: int) -> Floats:
+    return np.bincount(group.ravel(), np.broadcast_to(values, group.shape).ravel(), groups).astype(np.float64)
 
 
 def _likelihood_root_factor(excess: Floats) -> Floats:

@@ -77,6 +77,13 @@ def newly_usable(
     return (rows for rows, _ in _announced(outcomes, monitor, log, spans))
 
 
+def looks(monitor: Monitor, window: Span) -> list[Span]:
+    """The earlier windows that are checked along with this one, whether or not they have new labels."""
+    maturity = (monitor.labels.matures_after or timedelta()) // window.length
+    ages = _FEW_LOOKS if monitor.columns.dates_labels else LOOKS
+    return [_before(window, maturity + age) for age in ages]
+
+
 def _announced(
     outcomes: OutcomeReference, monitor: Monitor, log: Log, spans: Sequence[Span]
 ) -> Iterator[tuple[Rows, Rows | None]]:
@@ -119,9 +126,7 @@ def _stale(monitor: Monitor, window: Span, *batches: Rows | None) -> tuple[Span,
     times = np.concatenate([np.asarray(rows.timestamp) for rows in batches if rows is not None])
     start, length = as_time(window.start), np.timedelta64(window.length)
     ages = np.unique(-((times[times < start] - start) // length))[:MOST_RESCORED]
-    maturity = (monitor.labels.matures_after or timedelta()) // window.length
-    looks = (maturity + age for age in (_FEW_LOOKS if monitor.columns.dates_labels else LOOKS))
-    return tuple(_before(window, age) for age in sorted({*ages.tolist(), *looks}, reverse=True))
+    return tuple(sorted({*(_before(window, age) for age in ages.tolist()), *looks(monitor, window)}))
 
 
 def _before(window: Span, age: int) -> Span:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from zlib import crc32
 
 import numpy as np
@@ -20,6 +20,8 @@ from monitoring.policy.quality.outputs import measure_outputs
 from monitoring.policy.quality.service import measure_service
 from monitoring.policy.target import Target
 from monitoring.sources.log import Log
+
+Rescored = tuple[Span, Quality, int]
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,34 @@ def rescore(
     log: Log,
     digests: Mapping[Span, int | None],
     as_of: datetime,
-) -> Iterator[tuple[Span, Quality, int]]:
-    """The quality at `as_of` and the new digest of each past window whose labels have changed."""
-    spans = sorted(digests)
-    for window, rows in zip(spans, log.without_features().read_windows(spans), strict=True):
-        labelled = usable(rows, monitor, outcomes.target.including(rows), as_of)
-        content = repr((len(rows), labelled.notes)).encode(), labelled.positions.data, labelled.truth.data
-        if (digest := crc32(b"".join(content))) != digests[window]:
+    *,
+    likely_changed: bool,
+) -> Iterator[Rescored]:
+    """The quality at `as_of` and the new digest of each past window whose labels have changed.
+
+    Unless that is likely, the source is asked first, which costs a third of reading the rows.
+    """
+    log, spans = log.without_features(), sorted(digests)
+    at_source = {} if likely_changed else _digests_at_source(monitor, log, spans, as_of)
+    spans = [span for span in spans if not at_source or at_source[span] != digests[span]]
+    for window, rows in zip(spans, log.read_windows(spans), strict=True):
+        digest = at_source[window] if at_source else _digest(outcomes, monitor, rows, as_of)
+        if digest != digests[window]:
             yield window, _quality(outcomes, monitor, rows, as_of), digest
+
+
+def _digests_at_source(monitor: Monitor, log: Log, spans: list[Span], as_of: datetime) -> dict[Span, int]:
+    matured = as_of - (monitor.labels.matures_after or timedelta())
+    return {
+        span: crc32(f"{checksum} {monitor.labels} {min(max(matured, span.start), span.end)}".encode())
+        for span, checksum in log.label_checksums(spans, as_of).items()
+    }
+
+
+def _digest(outcomes: OutcomeReference, monitor: Monitor, rows: Rows, as_of: datetime) -> int:
+    labelled = usable(rows, monitor, outcomes.target.including(rows), as_of)
+    content = repr((len(rows), labelled.notes)).encode(), labelled.positions.data, labelled.truth.data
+    return crc32(b"".join(content))
 
 
 def _quality(outcomes: OutcomeReference, monitor: Monitor, rows: Rows, as_of: datetime) -> Quality:

@@ -4,9 +4,10 @@ The results are staged, one transaction each, so a long catch-up that dies goes 
 Nothing shows, and nobody is told, until `advance` takes them all into the history.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy import Connection, Engine
 
@@ -18,10 +19,13 @@ from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.policy.schedule import due_windows
 from monitoring.sources.log import Log
+from monitoring.stats.threads import meanwhile
 from monitoring.store import audit, measurements, monitors, references, rescorings, traces, windows
 from monitoring.store.locks import exclusively
-from monitoring.workflows.judging import State, judge_windows, measure_only
-from monitoring.workflows.quality.windows import rescore
+from monitoring.workflows.judging import State, judge_windows, measure_only, reads_in_parallel
+from monitoring.workflows.later_labels import labels_date
+from monitoring.workflows.quality.feed import looks
+from monitoring.workflows.quality.windows import Rescored, rescore
 from monitoring.workflows.reference import Reference
 from monitoring.workflows.releases.watching import watch_release
 from monitoring.workflows.runs.stored_references import reference_in_force
@@ -39,20 +43,20 @@ def measure_windows(
         measured_until = checkpoint.end if checkpoint else None
         due = due_windows(monitor, measured_until, window)
         reached = due[0].start if due else measured_until or window.end
-        reference_id, reference, warnings = reference_in_force(engine, monitor, log, reached, progress)
+        count = partial(count_stray_rows, engine, monitor, log, window, now)
+        with meanwhile(count, not monitor.source.file) as strays:
+            reference_id, reference, warnings = reference_in_force(engine, monitor, log, reached, progress)
+            warnings = [*warnings, *strays()]
         log.kinds = reference.kinds
 
         run = _Run(engine, monitor, log, reference_id, reference, now, progress)
-        if not due:
-            run.revisit(window)
-        elif checkpoint and checkpoint.reference_id == reference_id and not row.restart:
-            run.stage(due, unpack(State, checkpoint.state))
+        if due:
+            goes_on = checkpoint and checkpoint.reference_id == reference_id and not row.restart
+            run.judge(due, unpack(State, checkpoint.state) if checkpoint and goes_on else None)
         else:
-            run.stage(due, None)
-        if monitor.columns.label:
-            run.revise_quality(as_of=window.end if due else reached, also=[] if due else [window])
+            run.revisit(window)
+            run.revise_quality(reached, also=[window])
 
-        warnings = [*warnings, *count_stray_rows(engine, monitor, log, window, now)]
         if not row.source_checked:
             warnings += log.notes()
             with engine.begin() as connection:
@@ -70,7 +74,18 @@ class _Run:
     now: datetime
     progress: Progress
 
-    def stage(self, due: Sequence[Span], state: State | None) -> None:
+    def judge(self, due: Sequence[Span], state: State | None) -> None:
+        """The earlier windows that are sure to need a look get it while the new ones are staged."""
+        last = due[-1]
+        steady = labels_date(self.monitor, self.reference, last) == self.reference.labels_as_of
+        early = [span for span in looks(self.monitor, last) if steady and span.end <= due[0].start]
+        look = partial(self._rescore, early, last.end, likely_changed=False)
+        with meanwhile(look, reads_in_parallel(self.monitor, self.reference)) as rescored:
+            self._stage(due, state)
+            self._revise(rescored())
+        self.revise_quality(last.end, done=early)
+
+    def _stage(self, due: Sequence[Span], state: State | None) -> None:
         requested: set[Span] = set()
         judgements = judge_windows(self.monitor, self.reference, self.log, due, state)
         for judgement in self.progress(judgements, "Judging windows", len(due)):
@@ -99,19 +114,29 @@ class _Run:
         elif known != [window]:
             raise InputError(f"{window} was judged when `window` had another length; `spia history` shows it")
 
-    def revise_quality(self, as_of: datetime, also: Sequence[Span]) -> None:
+    def revise_quality(self, as_of: datetime, also: Sequence[Span] = (), done: Sequence[Span] = ()) -> None:
         """Score again the windows that labels have arrived for."""
         with self.engine.connect() as connection:
-            spans = [*rescorings.pending(connection, self.monitor.name), *also]
-            stored = measurements.among(connection, self.monitor.name, spans) if spans else []
+            spans = {*rescorings.pending(connection, self.monitor.name), *also}
+        self._revise(self._rescore(spans.difference(done), as_of, likely_changed=True))
+        with self.engine.begin() as connection:
+            rescorings.clear(connection, self.monitor.name)
+
+    def _rescore(self, spans: Collection[Span], as_of: datetime, *, likely_changed: bool) -> list[Rescored]:
+        if not spans or not self.monitor.columns.label:
+            return []
+        with self.engine.connect() as connection:
+            stored = measurements.among(connection, self.monitor.name, spans)
             known = windows.label_digests(connection, self.monitor.name, stored)
         digests = {span: known.get(span.start) for span in stored}
-        for span, quality, digest in rescore(self.reference.outcomes, self.monitor, self.log, digests, as_of):
+        outcomes = self.reference.outcomes
+        return list(rescore(outcomes, self.monitor, self.log, digests, as_of, likely_changed=likely_changed))
+
+    def _revise(self, rescored: list[Rescored]) -> None:
+        for span, quality, digest in rescored:
             with self.engine.begin() as connection:
                 monitors.lock(connection, self.monitor.name)
                 windows.revise_quality(connection, self.monitor.name, span.start, quality, digest)
-        with self.engine.begin() as connection:
-            rescorings.clear(connection, self.monitor.name)
 
     def _keep(self, connection: Connection, reference: Reference) -> None:
         """Store the reference as it has learned from later labels."""

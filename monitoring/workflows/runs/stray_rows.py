@@ -14,11 +14,13 @@ _CLOCK_SKEW = timedelta(minutes=5)
 
 def count_stray_rows(engine: Engine, monitor: Monitor, log: Log, window: Span, now: datetime) -> list[str]:
     """Count the windows up to this one again, store what is new, and return a warning for each kind."""
+    # A lost column is for judging to report, which a log with kinds leaves to it.
+    log = Log(monitor, log.reader, kinds={})
     recent = Span(window.end - windows.RECOUNTED * monitor.window, window.end)
     with engine.connect() as connection:
         known = windows.row_counts(connection, monitor.name, recent)
     late = _late_rows(log, known)
-    # Rows go on arriving while a long catch-up runs.
+    # Rows go on arriving while a run waits for its turn.
     future = log.count_after(max(now, datetime.now(now.tzinfo), window.end) + _CLOCK_SKEW)
     with engine.begin() as connection:
         monitors.change(connection, monitor.name, future_rows=future)
