@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from monitoring.domain.arrays import Array
 from monitoring.domain.columns import Kind
+from monitoring.domain.flags import WORDS
 from monitoring.policy.label_values import factorize
-from monitoring.stats.categorical import hashed
+from monitoring.stats.categorical import hashed, spelling_among
 
 MOST_LEVELS = 1_000
 _FEWEST_ROWS_A_LEVEL = 5
@@ -67,13 +68,20 @@ class Encoding:
 
     @cached_property
     def _places(self) -> dict[str, dict[str, int]]:
-        return {name: {level: i for i, level in enumerate(v)} for name, v in self.vocabularies.items()}
+        found = {name: {level: i for i, level in enumerate(v)} for name, v in self.vocabularies.items()}
+        for name, places in found.items():
+            # A flag that was logged as false and true may be sent as 0 and 1.
+            stored = hashed if name in self.sensitive else str
+            for truth, word in enumerate(spelling_among(list(places), name in self.sensitive) or ()):
+                if (place := places.get(stored(str(word)))) is not None:
+                    places |= {stored(pair[truth]): place for pair in WORDS}
+        return found
 
     def _codes(self, name: str, column: pa.ChunkedArray) -> Array:
         levels, rows = factorize(column)
         keys = map(hashed if name in self.sensitive else str, map(str, levels))
-        places = self._places[name]
-        return np.array([*(places.get(key, len(places)) for key in keys), np.nan])[rows]
+        places, unseen = self._places[name], len(self.vocabularies[name])
+        return np.array([*(places.get(key, unseen) for key in keys), np.nan])[rows]
 
 
 def _common(column: pa.ChunkedArray) -> list[str]:

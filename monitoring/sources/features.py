@@ -1,6 +1,7 @@
 """Any table as feature columns of float64 or text, the same for monitoring, training and serving."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
+from monitoring.domain.flags import NUMBERS, WORDS, Spelling
 from monitoring.sources.dates import ISO_DATE, parse_times
 from monitoring.sources.documents import holds_objects, unpack_documents
 from monitoring.sources.names import match_columns, no_such_column
@@ -96,11 +98,33 @@ def as_features(
 def as_kind(column: Column, kind: Kind) -> Column:
     if kind is Kind.CATEGORICAL:
         return as_text(column)
+    if pa.types.is_float64(column.type):
+        return column
     column = decoded(column)
     numbers = as_numbers(column)
     if is_text(column) and numbers.null_count > column.null_count:
         return pc.coalesce(numbers, _days_of(column))
     return numbers
+
+
+def respelled(column: Column, spelling: Spelling | None) -> Column:
+    """A flag in another spelling. A column that is none keeps its type.
+
+    Examples
+    --------
+    >>> respelled(pa.chunked_array([[1.0, None, 0.0]]), ("false", "true")).to_pylist()
+    ['true', None, 'false']
+    """
+    if not spelling or (spelling == NUMBERS and not is_text(column)):
+        return column
+    text = as_text(column)
+    flags = pa.array(spelling * len(WORDS)).take(pc.index_in(text, pa.array(chain(*WORDS))))
+    if flags.type == column.type:
+        return pc.coalesce(flags, column)
+    if flags.null_count == text.null_count:
+        return flags
+    # Among stray words, digits can still be read as numbers.
+    return respelled(column, ("0", "1")) if is_text(column) else column
 
 
 def inferred_kind(column: Column) -> Kind:
@@ -127,8 +151,7 @@ def _from_documents(table: pa.Table, keys: list[str]) -> dict[str, Column]:
 def _as_feature(column: Column, kind: Kind | None, untyped: bool) -> Column:
     if kind is Kind.NUMERIC and is_text(column):
         # A flag that was logged as 0 and 1 may be sent as false and true.
-        flags = pc.index_in(column, pa.array(["false", "true"]))
-        return pc.coalesce(as_kind(column, kind), as_numbers(flags))
+        return as_kind(respelled(column, ("0", "1")), kind)
     if kind:
         return as_kind(column, kind)
     column = as_values(column)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -14,16 +15,17 @@ import pyarrow.compute as pc
 from monitoring.domain.arrays import Bools
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
+from monitoring.domain.flags import Spelling
 from monitoring.domain.rows import Rows, as_moment
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.sources.addresses import ConnectionResolver, address_of
 from monitoring.sources.documents import UNREADABLE
-from monitoring.sources.features import as_kind, inferred_kind
+from monitoring.sources.features import as_kind, inferred_kind, respelled
 from monitoring.sources.file_reader import FileReader
 from monitoring.sources.names import no_such_column
 from monitoring.sources.reader import Reader, TimeRole, edges_of
-from monitoring.sources.values import Column, is_empty, is_text, only_where
+from monitoring.sources.values import Column, as_text, is_empty, is_text, only_where
 
 # Fewer unreadable values than this are strays, even in a window that holds nothing else.
 _FEWEST_FOR_A_TYPE_CHANGE = 10
@@ -41,10 +43,14 @@ class Log:
         self.monitor = monitor
         self.reader = reader
         self.kinds = kinds
+        self.flags: Mapping[str, Spelling] = {}
+        """How the reference spells the features and segments that are flags."""
 
     def without_features(self) -> "Log":
         """The same rows, for work on outputs and labels, which needs only a few of a wide log's columns."""
-        return Log(self.monitor, self.reader.without_features, self.kinds)
+        narrow = copy(self)
+        narrow.reader = self.reader.without_features
+        return narrow
 
     def read(self, span: Span, *, shadow: bool = False) -> Rows:
         return next(self.read_windows([span], shadow=shadow))
@@ -120,6 +126,8 @@ class Log:
 
     def _conformed(self, rows: Rows, reader: Reader) -> Rows:
         """Settle the types that the source leaves open, by this window alone, however it was batched."""
+        if self.flags:
+            rows = _with_flags(rows, self.flags)
         features, malformed, kinds = rows.features, {}, self.kinds or {}
         types = zip(features.column_names, features.schema.types, strict=True)
         for position, (name, held) in enumerate(types):
@@ -181,6 +189,14 @@ def _served(rows: Rows) -> Rows:
 
 def _only(rows: Rows, kept: Bools) -> Rows:
     return rows if kept.all() else rows[kept]
+
+
+def _with_flags(rows: Rows, flags: Mapping[str, Spelling]) -> Rows:
+    def spelled(table: pa.Table) -> dict[str, Column]:
+        return {name: respelled(table[name], flags.get(name)) for name in table.column_names}
+
+    segments = {name: as_text(column) for name, column in spelled(rows.segments).items()}
+    return replace(rows, features=pa.table(spelled(rows.features)), segments=pa.table(segments))
 
 
 def _require_keys(reader: Reader, rows: Rows) -> None:

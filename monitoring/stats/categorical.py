@@ -1,5 +1,6 @@
 """A categorical column: its profile in the reference, and one pass over it in a window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from monitoring.domain.arrays import Ints
 from monitoring.domain.columns import ColumnResult, Kind, ReferenceColumn, Status
+from monitoring.domain.flags import WORDS, Spelling, spelling_of
 from monitoring.stats.bins import bin_distances
 
 KNOWN_LEVELS = 10_000
@@ -68,6 +70,11 @@ class CategoricalProfile:
     def positions(self) -> dict[str, int]:
         return {level: position for position, level in enumerate(self.levels)}
 
+    @property
+    def spelling(self) -> Spelling | None:
+        """If the column is a flag."""
+        return spelling_among(self.levels, self.sensitive)
+
     def measure(self, values: pa.ChunkedArray, malformed: int = 0) -> CategoricalPass:
         tally, positions = _tally(values, self.sensitive), self.positions
         counts, unseen = np.zeros(len(self.levels), np.int64), {}
@@ -91,6 +98,12 @@ class CategoricalProfile:
 def hashed(level: str) -> str:
     """How a level of a sensitive column is stored."""
     return blake2b(level.encode(), digest_size=8).hexdigest()
+
+
+def spelling_among(levels: Sequence[str], sensitive: bool) -> Spelling | None:
+    """`spelling_of`, for levels as they are stored."""
+    words = {hashed(word): word for pair in WORDS for word in pair} if sensitive else {}
+    return spelling_of([words.get(level, level) for level in levels[:3]])
 
 
 def _tally(values: pa.ChunkedArray, sensitive: bool) -> dict[str, int]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from monitoring.domain.arrays import Floats, Ints
 from monitoring.domain.columns import QUANTILES, ColumnResult, Kind, Quantiles, ReferenceColumn, Status
+from monitoring.domain.flags import Spelling, spelling_of
 from monitoring.stats.bins import bin_distances
 from monitoring.stats.sorted_sample import SortedSample
 
@@ -57,6 +58,13 @@ class NumericProfile:
     @property
     def thinned(self) -> bool:
         return len(self.sample) < self.summary.count
+
+    @property
+    def spelling(self) -> Spelling | None:
+        """If the column is a flag."""
+        values = self.sample.values
+        ends = [0, values.searchsorted(0.0, "right"), -1]
+        return spelling_of(values.take(ends, mode="wrap").tolist()) if len(values) else None
 
     def measure(self, values: Floats, malformed: int = 0) -> NumericPass:
         finite, facts = _sort_and_count(values)

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from monitoring.domain.findings import FROM_LABELS, OF_ONE_FEATURE, Finding, Response
+from monitoring.domain.flags import spelling_of
 from monitoring.domain.readings import Alarm, Traces
 from monitoring.domain.results import Cusum, WindowResult
 from monitoring.domain.settings.monitor import Monitor
@@ -19,6 +20,7 @@ from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.alarms.sums import Excursion
 from monitoring.policy.alarms.watch import AlarmState, watch
 from monitoring.policy.quality.ledger import Ledger
+from monitoring.policy.quality.segments import MISSING
 from monitoring.sources.log import Log
 from monitoring.stats.threads import WORTH_THREADS, meanwhile
 from monitoring.workflows.later_labels import labels_date, with_labels_as_of
@@ -56,7 +58,7 @@ def judge_windows(
     monitor: Monitor, reference: Reference, log: Log, windows: Sequence[Span], state: State | None = None
 ) -> Iterator[Judgement]:
     """Judge consecutive windows, going on from the state that the window before them left."""
-    log.kinds = reference.kinds
+    conform(log, reference)
     state = state or State(AlarmState.fresh(Calendar.of(monitor)), Ledger())
     for as_of, stretch in groupby(windows, partial(labels_date, monitor, reference)):
         if as_of > reference.labels_as_of:
@@ -67,6 +69,16 @@ def judge_windows(
         for judgement in _judge(monitor, reference, log, list(stretch), state):
             state = judgement.state
             yield judgement
+
+
+def conform(log: Log, reference: Reference) -> None:
+    """From here on, read each column as the reference holds it."""
+    segments = {
+        name: spelling_of({*values} - {MISSING}) for name, values in reference.outcomes.levels.items()
+    }
+    features = {name: column.spelling for name, column in reference.profile.columns.items()}
+    log.kinds = reference.kinds
+    log.flags = {name: spelling for name, spelling in (segments | features).items() if spelling}
 
 
 def reads_in_parallel(monitor: Monitor, reference: Reference) -> bool:
@@ -111,7 +123,7 @@ def _judge(
 
 def measure_only(monitor: Monitor, reference: Reference, log: Log, window: Span) -> WindowResult:
     """A window from before the monitor's first: it has its statistics, and no part in any sum."""
-    log.kinds = reference.kinds
+    conform(log, reference)
     rows = log.read(window)
     measured = reference.instruments.measure(rows, monitor)
     described = describe_window(reference.outcomes, monitor, rows, window)

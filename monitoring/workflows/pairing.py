@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from monitoring.domain.columns import Kind
 from monitoring.domain.errors import InputError
+from monitoring.domain.flags import spelling_of
 from monitoring.sources.dates import ISO_DATE
-from monitoring.sources.features import UNTYPED, as_features, as_table
+from monitoring.sources.features import UNTYPED, as_features, as_table, respelled
 from monitoring.sources.names import match_columns, no_such_column
 from monitoring.stats.profile import kind_of
 from monitoring.stats.row_sample import draw, row_keys
@@ -69,6 +70,7 @@ def pair_tables(
     else:
         old = as_features(before, names, categorical=codes)
         new = as_features(after, shared, categorical=codes, kinds=_kinds(old) if _untyped(after) else None)
+    new = pa.table({name: _spelled_like(old[name], new[name]) for name in shared})
     added = as_features(after, [name for name in after.column_names if name not in {*shared, *ignored}])
     return Pair(
         reference=old,
@@ -115,6 +117,13 @@ def _untyped(table: pa.Table) -> bool:
 def _kinds(features: pa.Table) -> dict[str, Kind]:
     columns = zip(features.column_names, features.columns, strict=True)
     return {name: kind_of(column) for name, column in columns if column.null_count < len(column)}
+
+
+def _spelled_like(old: pa.ChunkedArray, new: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A few rows tell most columns from a flag, which spares them a pass."""
+    if kind_of(old) is kind_of(new) is Kind.NUMERIC or pc.count_distinct(old[:100]).as_py() > 2:
+        return new
+    return respelled(new, spelling_of(old.unique().drop_null()[:3].to_pylist()))
 
 
 def _holds_times(column: pa.ChunkedArray) -> bool:

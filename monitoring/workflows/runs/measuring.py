@@ -22,7 +22,7 @@ from monitoring.sources.log import Log
 from monitoring.stats.threads import meanwhile
 from monitoring.store import audit, measurements, monitors, references, rescorings, traces, windows
 from monitoring.store.locks import exclusively
-from monitoring.workflows.judging import State, judge_windows, measure_only, reads_in_parallel
+from monitoring.workflows.judging import State, conform, judge_windows, measure_only, reads_in_parallel
 from monitoring.workflows.later_labels import labels_date
 from monitoring.workflows.quality.feed import looks
 from monitoring.workflows.quality.windows import Rescored, rescore
@@ -47,7 +47,7 @@ def measure_windows(
         with meanwhile(count, not monitor.source.file) as strays:
             reference_id, reference, warnings = reference_in_force(engine, monitor, log, reached, progress)
             warnings = [*warnings, *strays()]
-        log.kinds = reference.kinds
+        conform(log, reference)
 
         run = _Run(engine, monitor, log, reference_id, reference, now, progress)
         if due:
