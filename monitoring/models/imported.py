@@ -27,7 +27,8 @@ class Imported:
     def predict(self, features: pa.Table) -> Floats:
         import pandas as pd
 
-        frame = features.to_pandas()
+        # On a request's few rows, threads cost more than the copying that they share.
+        frame = features.to_pandas(use_threads=False)
         for name in self.spelt:
             frame[name] = pd.to_numeric(frame[name].replace({"true": "1", "false": "0"}), errors="coerce")
         given = frame if hasattr(self.estimator, "feature_names_in_") else frame.to_numpy()
