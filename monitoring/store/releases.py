@@ -27,8 +27,11 @@ def add_release(connection: Connection, release: Release) -> Release:
 
 
 def save_release(connection: Connection, release: Release) -> None:
+    """What is frozen is not written again: a newer Spia may spell it with more fields."""
     changes = release.model_dump(mode="json", exclude={"id", "rules"})
-    connection.execute(update(releases).where(releases.c.id == release.id).values(changes))
+    row = update(releases).where(releases.c.id == release.id)
+    connection.execute(row.where(releases.c.stage == Stage.PLANNING).values(plan=changes.pop("plan")))
+    connection.execute(row.values(changes))
 
 
 def get_release(connection: Connection, release: int) -> Release:

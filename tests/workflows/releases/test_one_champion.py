@@ -142,3 +142,11 @@ def test_the_database_itself_keeps_the_invariants(shop, statement):
 
     with pytest.raises(psycopg2.IntegrityError):
         execute(shop.url, statement)
+
+
+def test_a_release_goes_on_whose_plan_an_older_spia_wrote(shop):
+    shop.offer()
+    older = "UPDATE spia.releases SET plan = plan - 'notes'"
+    execute(shop.url, f"SET session_replication_role = replica; {older}")
+
+    assert shop.step().stage == "approval"
