@@ -65,6 +65,7 @@ def test_files_are_relative_to_the_monitor_file(folder):
         ("[amount]", "[a, a]", "columns.features: lists 'a' twice"),
         ("[amount]", str(list(range(1501))), "columns.features: has 1,501 entries, above the limit of 1,500"),
         ("[amount]", "[amount], categorical: [amont]", "did you mean 'amount'?"),
+        ("[amount]", "[amount], sensitive: [email]", "add it there, or remove it here"),
         ("[amount]", "[amount], label: amount", "cannot be a feature too"),
         ("[amount]", "[amount], label: {table: truth}", "add columns.id"),
         ("[amount]", "[amount], label: {tabel: truth}", "columns.label: unknown key 'tabel'"),

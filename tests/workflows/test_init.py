@@ -150,3 +150,16 @@ def test_a_multiclass_logs_scores_and_label_are_no_features(tmp_path):
         "final_status",
     )
     assert columns.class_scores == {"late": "p_late", "On time": "p_on_time", "no": "p_no"}
+
+
+def test_what_a_service_logs_about_a_request_is_no_feature(tmp_path):
+    log = payments(days=12)[["createdAt", "amount"]]
+    serial = np.arange(len(log))
+    log["Ticket Nr"], log["order"], log["took_ms"], log["http_status"] = serial, serial + 7, 3.5, 200
+    log["customer_email"] = [f"u{number // 2}@example.com" for number in serial]
+    log.to_parquet(tmp_path / "log.parquet")
+
+    columns = init(tmp_path / "log.parquet").monitor.columns
+
+    assert (columns.features, columns.categorical) == (("amount", "http_status"), ("http_status",))
+    assert (columns.id, columns.latency_ms) == ("Ticket Nr", "took_ms")

@@ -127,10 +127,9 @@ class Columns(Section):
         known = {*self.features, *self.segments, *self.roles.values()}
         for key in ("categorical", "sensitive"):
             if unknown := [name for name in getattr(self, key) if name not in known]:
-                (nearest,) = get_close_matches(unknown[0], known, n=1, cutoff=0)
-                raise ValueError(
-                    f"{key} names {unknown[0]!r}, which is not among the features; did you mean {nearest!r}?"
-                )
+                nearest = get_close_matches(unknown[0], known, n=1)
+                fix = f"did you mean {nearest[0]!r}?" if nearest else "add it there, or remove it here"
+                raise ValueError(f"{key} names {unknown[0]!r}, which is not among the features; {fix}")
         return self
 
     @model_validator(mode="after")

@@ -27,11 +27,12 @@ from monitoring.workflows.init.contents import (
     mostly,
 )
 
-_CODES = r"(.*_)?(id|code|zip|zipcode|postcode|mcc|category|type)"
+_CODES = r"(.*_)?(id|code|zip|zipcode|postcode|mcc|category|type|status)"
 _PERSONAL = r"(.*_)?(e?mail|phone|ssn|iban|pan|card_number|ip|address|(first|last|full|customer|user)_?name)"
 _CALENDAR = r"year|quarter|month|week|day|(day|week)_of_(month|year)"
 _SEGMENTS = r"country|region|segment|market|platform|channel"
 _MOST_SEGMENT_VALUES = 30
+_MOST_PERSONAL_VALUES = 1_000
 
 
 @dataclass
@@ -66,7 +67,7 @@ _RULES: dict[str, list[_Rule]] = {
     ],
     "id": [
         (r"id|uuid|(prediction|request|event|row|transaction)_id", is_key),
-        (r".*_(id|uuid|key)", is_key),
+        (r".*_(id|uuid|key|nr|no|number)", is_key),
     ],
     "score": [
         (r"score|model_score|y_(score|prob\w*|pred_prob\w*)", is_number),
@@ -77,7 +78,9 @@ _RULES: dict[str, list[_Rule]] = {
         (r"label|target|y|y_true|truth|ground_truth|actual|true_(label|class)", _anything),
         (r"class|outcome|(is_)?(fraud|churn|churned|default|defaulted|spam|clicked|converted)", _anything),
     ],
-    "latency_ms": [(r"(.*_)?latency(_ms)?|(response|inference|elapsed|duration)(_time)?_ms", is_number)],
+    "latency_ms": [
+        (r"(.*_)?latency(_ms)?|(response|inference|elapsed|duration|processing|took)(_time)?_ms", is_number)
+    ],
     "error": [(r"(is_|has_)?(error|errored|failed|failure)(_message)?", lambda c: is_flag(c) or is_text(c))],
     "model_version": [(r"model_?version|version|model", _anything)],
     "treated": [(r"(is_|was_)?(treated|blocked)", is_flag)],
@@ -149,9 +152,11 @@ def _claim(free: dict[str, Column], rules: list[_Rule]) -> str | None:
 def _why_no_feature(name: str, column: Column) -> str | None:
     if is_time(column) or _named(name, _CALENDAR):
         return "a time, which always drifts"
-    counter = is_whole(column) and _named(name, r"(.*_)?(id|index|row|number)|unnamed:_0")
+    counter = is_whole(column) and _named(name, r"(.*_)?(id|index|row|number|nr|no|seq|order)|unnamed:_0")
     if len(column) >= 50 and (counter or is_text(column)) and is_key(column):
         return "different in every row" if counter or not mostly(column, r"^-?\d*\.\d+$") else None
+    if _named(name, _PERSONAL) and is_text(column) and len(levels(column)) > _MOST_PERSONAL_VALUES:
+        return "personal, with too many values for a category"
     return None
 
 
