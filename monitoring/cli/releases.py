@@ -36,9 +36,15 @@ def show_release(release: Release) -> None:
         say(f"Plan: {', '.join(way)}, promotion")
         for note in release.plan.notes:
             say(f"Note: {note}", "yellow")
+        if release.plan.lacking:
+            say(f"It cannot serve yet: the monitor file {release.plan.lacking}.", "red")
     _show_evidence(release)
     if release.stage is Stage.APPROVAL:
         say(f"\nAnswer with `spia release approve {release.id}` or `spia release reject {release.id}`.")
+
+
+def point_to(release: Release) -> None:
+    say(f"Release {release.id} has begun with it: see `spia release advance {release.monitor}`.")
 
 
 def _show_evidence(release: Release) -> None:

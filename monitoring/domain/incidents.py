@@ -21,7 +21,7 @@ class Verdict(StrEnum):
             Verdict.PIPELINE_BUG: "its windows stay out of training and references",
             Verdict.BENIGN: "what was still alarming is accepted as the new normal",
             Verdict.CONCEPT_SHIFT: "a retraining is requested, unless one is under way",
-            Verdict.FALSE_ALARM: "it is recorded, and nothing else changes",
+            Verdict.FALSE_ALARM: "it is recorded, and its windows count as sound data",
         }[self]
 
 

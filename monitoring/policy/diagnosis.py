@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from monitoring.domain.diagnosis import Cause, Diagnosis, DriftedColumn, Segment
 from monitoring.domain.findings import OF_THE_INPUTS, Finding, Signal
+from monitoring.domain.incidents import Trouble
 from monitoring.domain.readings import Alarm
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.wording import listed
+from monitoring.policy.incidents import trouble_of
 from monitoring.policy.quality.findings import Recent, hurt_segments
 from monitoring.policy.quality.harm_cause import cause_of_harm
 from monitoring.policy.quality.influences import drifted_segments
@@ -58,7 +60,7 @@ def _cause(
     monitor: Monitor,
     recent: Recent,
 ) -> tuple[Cause, list[str]]:
-    if faults := [finding.message for finding in findings if finding.data_fault]:
+    if faults := [finding.message for finding in findings if trouble_of(finding) is Trouble.DATA_FAULT]:
         return Cause.DATA_FAULT, faults[:_QUOTED]
     by_signal = {finding.signal: finding for finding in findings}
     shift = by_signal.get(Signal.LABEL_SHIFT)

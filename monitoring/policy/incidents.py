@@ -17,6 +17,7 @@ _TROUBLES = {
     Signal.QUALITY: Trouble.LOSS,
     Signal.RELEASE: Trouble.RELEASE,
 }
+OF_THE_SERVICE = {Trouble.TRAFFIC, Trouble.ERRORS, Trouble.LATENCY}
 _OUTAGES = {Trouble.TRAFFIC, Trouble.ERRORS}
 _CAUSES_OF_DRIFT = {*_OUTAGES, Trouble.DATA_FAULT, Trouble.LOSS}
 
@@ -74,6 +75,9 @@ def add_window(incident: Incident, result: WindowResult) -> Incident:
     for finding in sorted(result.findings, key=lambda finding: finding.since or result.start):
         troubles.setdefault(trouble_of(finding), finding.since or result.start)
     diagnosis, peak = _sharper(incident.diagnosis, result.diagnosis), incident.peak
+    if OF_THE_SERVICE.issuperset(map(trouble_of, result.findings)):
+        # What explained the data says nothing of the service.
+        diagnosis = result.diagnosis
     if not peak or _gravity(result.findings) >= _gravity(peak.findings):
         peak = Peak(start=result.start, findings=result.findings, diagnosis=diagnosis)
     return incident.changed(

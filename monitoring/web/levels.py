@@ -88,14 +88,15 @@ def _service(history: History, period: Period) -> list[Chart]:
     worst_p99 = plotted(period.peak(history.starts, history.figures[P99]))
     latency = Series("p50", _mean(history, period, P50)), Series("p99", worst_p99, "amber-mark")
     downtime = [None if up is None else 1 - up for up in each_window(UPTIME)]
-    failures = (
-        Series("Errors", _mean(history, period, ERRORS)),
-        Series("Downtime", plotted(downtime), "amber-mark", "dashed"),
-    )
+    failures = [Series("Downtime", plotted(downtime), "amber-mark", "dashed")]
+    # Under a legend that named them, errors that are not logged would pass for none.
+    if logs_errors := np.isfinite(history.figures[ERRORS]).any():
+        failures.insert(0, Series("Errors", _mean(history, period, ERRORS)))
+    title = "Errors and downtime" if logs_errors else "Downtime"
     return _drawable(
         period.chart("Requests in a window", *rows, from_zero=True),
         period.chart("Latency, ms", *latency, from_zero=True),
-        period.chart("Errors and downtime", *failures, percent=True, from_zero=True),
+        period.chart(title, *failures, percent=True, from_zero=True),
     )
 
 

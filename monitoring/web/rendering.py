@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from monitoring.domain.notes import LONGEST_NOTE
 from monitoring.web import wording
 
 
@@ -39,7 +40,9 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.filters.update(wording.FILTERS)
-    templates.globals.update(STYLE=STYLE, SCRIPT=SCRIPT, CONTENT_POLICY=CONTENT_POLICY)
+    templates.globals.update(
+        STYLE=STYLE, SCRIPT=SCRIPT, CONTENT_POLICY=CONTENT_POLICY, LONGEST_NOTE=LONGEST_NOTE
+    )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "default": vars}
     return templates
 

@@ -57,8 +57,9 @@ def test_adding_a_model_again_is_harmless_but_its_name_takes_no_other(engine, tm
 def test_an_external_version_is_registered_but_cannot_score(engine, tmp_path):
     monitor = write_monitor(tmp_path, columns={"model_version": "channel"}, features=["size"])
 
-    spia("models", "add", monitor, "--external", "--version", "v2", "--note", "from our DAG")
+    added = spia("models", "add", monitor, "--external", "--version", "v2", "--note", "from our DAG")
 
+    assert "Release 1 has begun" in added
     assert "from our DAG" in spia("models", "show", monitor, "v2")
     with pytest.raises(RefusedError, match="external version"):
         spia("score", monitor, tmp_path / "log.parquet", "--version", "v2", "--out", tmp_path / "out.csv")

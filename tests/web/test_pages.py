@@ -2,7 +2,8 @@ import pytest
 import yaml
 
 from monitoring.domain.errors import SpiaError
-from monitoring.store import incidents, monitors
+from monitoring.policy.normals import NEW_VERSION
+from monitoring.store import incidents, monitors, references
 from monitoring.workflows.on_call.incidents import retire_monitor
 from tests.support.spine import Shop, at, finding, in_cents, older, shop_log, shop_settings
 from tests.support.web import MARKUP, charts_of, text_of
@@ -93,7 +94,7 @@ def test_an_incident_says_what_changed_since_when_whether_it_hurts_and_what_to_d
     for answer in (
         "Distribution in amount",
         "2 Mar 2026, 04:00 CET",
-        "scoring bad data",
+        "scored bad data",
         "Mend the pipeline",
     ):
         assert answer in text_of(page)
@@ -126,6 +127,40 @@ def test_an_outage_points_at_the_service_and_not_at_the_columns(ada, engine, tmp
     assert charts_of(page)["Requests in a window"]["series"][0]["values"] == [200, 200, 0, 0]
 
 
+def test_an_outage_after_a_pipeline_bug_is_not_explained_by_it(ada, engine, tmp_path):
+    log = in_cents(shop_log(), 1, 2)
+    shop = Shop(engine, tmp_path, log[log.hour < 5])
+    shop.run(2)
+    ada.post("incidents/1/verdict", data={"verdict": "pipeline_bug"})
+
+    shop.run(7)
+
+    page = text_of(ada.get("incidents/1").text)
+    assert "What to do Look at the service" in page
+    assert "Earlier: data fault" in page
+    assert "mend the pipeline" not in page + shop.messages()[-1].body
+
+
+def test_what_was_not_measured_is_not_shown_as_none(ada, shop):
+    measured = ada.get("monitors/shop").text
+    shop.write(shop_log(hours=6).assign(version="v1"))
+    shop.run(6)
+
+    assert "Columns alarming 1 of 3" in text_of(measured)
+    assert "Columns alarming Unknown" in text_of(ada.get("monitors/shop").text)
+    assert [series["label"] for series in charts_of(measured)["Downtime"]["series"]] == ["Downtime"]
+
+
+def test_a_quality_alarm_that_rests_is_said_on_every_overview(ada, shop, engine):
+    with engine.begin() as connection:
+        references.accept(connection, "shop", "release 1", at(6), NEW_VERSION)
+    shop.run(6)
+
+    for page in ("", "monitors/shop"):
+        assert "The quality alarm rests since release 1" in text_of(ada.get(page).text)
+    assert 'spia_quality_alarm_resting{monitor="shop"} 1' in ada.get("metrics").text
+
+
 def test_a_past_incident_shows_its_worst_window_and_outlives_its_details(ada, engine, tmp_path):
     shop = Shop(engine, tmp_path, in_cents(shop_log(), 1, 2))
     shop.run(9)
@@ -134,6 +169,7 @@ def test_a_past_incident_shows_its_worst_window_and_outlives_its_details(ada, en
     shop.run(10)
 
     assert "Resolved" in text_of(page)
+    assert "Its windows stay out of training and references, unless" in text_of(page)
     assert charts_of(page)["Distribution of amount"]["series"][1]["values"][-1] == 1
     assert "were deleted" in text_of(ada.get("incidents/1").text)
     assert "amount is about" in text_of(ada.get("monitors/shop/incidents").text)

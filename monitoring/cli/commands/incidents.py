@@ -125,7 +125,7 @@ def verdict(
     pipeline_bug   keeps its windows out of training and references
     benign         accepts the new normal
     concept_shift  requests a retraining
-    false_alarm    is only recorded
+    false_alarm    is recorded; its windows count as sound data
 
     Example: spia verdict 7 pipeline_bug --note "amounts were sent in cents"
     """

@@ -53,14 +53,14 @@ def retrain(
     as_json: Json = False,
 ) -> None:
     """Train on the labelled rows of the log, and register the best model as a candidate."""
-    from monitoring.cli import output, versions
+    from monitoring.cli import output
     from monitoring.store.database import connect
     from monitoring.workflows.versions import retraining
 
     with open_monitor(monitor) as (settings, log):
         since, until = (moment and settings.utc(moment) for moment in (since, until))
         version = retraining.retrain(connect(), settings, log, actor(), since, until, output.progress)
-    versions.show(version, as_json)
+    _show_new(version, as_json)
 
 
 @app.command(epilog="Example: spia score card_fraud today.csv --version spia-1 --out scored.parquet")
@@ -163,7 +163,6 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Register a model that you trained yourself."""
-    from monitoring.cli import versions
     from monitoring.domain.errors import InputError
     from monitoring.sources.files import read_table
     from monitoring.store.database import connect
@@ -178,7 +177,7 @@ def add(
             added = add_model(connect(), settings, file, version, actor(), threshold, rows, until, note)
         else:
             added = add_external(connect(), settings, version, actor(), until, note)
-    versions.show(added, as_json)
+    _show_new(added, as_json)
 
 
 @models.command(epilog="Example: spia models export card_fraud spia-1")
@@ -195,6 +194,18 @@ def export(
     with connect().connect() as connection:
         export_model(connection, monitor_name(connection, monitor), version, out)
     output.say(f"Wrote {version} to {out}.")
+
+
+def _show_new(version: "Version", as_json: bool) -> None:
+    from monitoring.cli import releases, versions
+    from monitoring.store.database import connect
+    from monitoring.store.releases import open_release
+
+    versions.show(version, as_json)
+    with connect().connect() as connection:
+        release = open_release(connection, version.monitor)
+    if release and release.challenger == version.version and not as_json:
+        releases.point_to(release)
 
 
 def _version(monitor: str, version: str) -> "Version":

@@ -154,4 +154,4 @@ def _undecided(lead: Lead, frame: pd.DataFrame, alpha: float) -> str:
     growth = growth_needed(lambda growth: evidence(growth) >= enough(alpha / 2))
     standing = "ahead" if lead.z > 0 else "behind" if lead.z else "level"
     lack = outlook(growth, len(frame), "rows", time_covered(frame))
-    return f"{standing} on {len(frame):,} labelled rows, which may be chance; {lack}"
+    return f"{standing} after {len(frame):,} labelled rows, which may be chance; {lack}"

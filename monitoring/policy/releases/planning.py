@@ -35,15 +35,13 @@ class Traffic:
 
 def plan_release(monitor: Monitor, rules: ReleaseRules, traffic: Traffic) -> Plan:
     steps, notes = _canary_steps(monitor, rules, traffic) if rules.strategy is Strategy.CANARY else ([], [])
-    if lack := lacking(monitor, rules):
-        notes.append(lack)
     costs = monitor.labels.costs
     return Plan(
         costs=(costs.false_positive, costs.false_negative) if costs else None,
         steps=tuple(steps),
         label_delay=monitor.labels.matures_after or timedelta(0),
         batch=monitor.window if monitor.batch else None,
-        lacking=lack,
+        lacking=lacking(monitor, rules),
         notes=tuple(notes),
     )
 

@@ -1,38 +1,22 @@
 """An incident: what changed, since when, whether it hurts, and what to do."""
 
-from typing import NamedTuple
-
-import numpy as np
 from fastapi import APIRouter, Response
 
 from monitoring.domain.diagnosis import Cause
-from monitoring.domain.incidents import Incident, Peak, Trouble, Verdict
+from monitoring.domain.incidents import Incident, Peak, Verdict
 from monitoring.domain.windows import Span
+from monitoring.policy.incidents import OF_THE_SERVICE, trouble_of
 from monitoring.store import dashboard, releases, windows
+from monitoring.web.answers import advice, harm
 from monitoring.web.charts import Chart
 from monitoring.web.distributions import input_of, ranked
 from monitoring.web.history import marked_period, read_history, read_peaks
-from monitoring.web.levels import LABELLED, History, Levels, draw
+from monitoring.web.levels import Levels, draw
 from monitoring.web.pages.model import MOST_WINDOWS, header
 from monitoring.web.visits import CurrentVisit
-from monitoring.web.wording import count
 
 router = APIRouter()
 _WINDOWS_BEFORE, _WINDOWS_AFTER = 48, 12
-_OF_THE_SERVICE = {Trouble.TRAFFIC, Trouble.ERRORS, Trouble.LATENCY}
-_HARMS = {
-    Trouble.RELEASE: "Yes: the new version is worse",
-    Trouble.LOSS: "Yes: quality has dropped",
-    Trouble.ERRORS: "Yes: requests are failing",
-    Trouble.LATENCY: "Yes: answers are slower",
-    Trouble.DATA_FAULT: "Probably: it is scoring bad data",
-    Trouble.TRAFFIC: "Maybe: traffic is not as usual",
-}
-
-
-class Harm(NamedTuple):
-    answer: str
-    evidence: str
 
 
 @router.get("/incidents/{number}")
@@ -55,7 +39,9 @@ def incident_page(visit: CurrentVisit, number: int) -> Response:
         **context,
         incident=incident,
         peak=peak,
-        harm=_harm(incident, history),
+        earlier=sorted(incident.troubles.keys() - map(trouble_of, incident.findings)),
+        harm=harm(incident, history),
+        advice=advice(incident, peak),
         effects=_effects(incident, draw(history, period)),
         window=window,
         columns=ranked(reference, window.columns, peak.findings) if window and window.rows else [],
@@ -89,19 +75,7 @@ def _surroundings(incident: Incident, clock: dashboard.Clock) -> Span:
     return Span(max(start, clock.history.start) if clock.history else start, end)
 
 
-def _harm(incident: Incident, history: History) -> Harm:
-    """Without labels, no sign of harm is not a sign of none."""
-    worst = next((trouble for trouble in _HARMS if trouble in incident.troubles), None)
-    if worst in _OF_THE_SERVICE:
-        return Harm(_HARMS[worst], "The service's charts are below.")
-    start, end = incident.since.timestamp(), incident.last_alarm_at.timestamp()
-    labelled = int(np.nansum(history.figures[LABELLED][(start <= history.starts) & (history.starts < end)]))
-    unproven = "No loss seen so far" if labelled else "Not known yet"
-    labels = count(labelled, "labelled row") if labelled else "No labels"
-    return Harm(_HARMS[worst] if worst else unproven, f"{labels} since the change.")
-
-
 def _effects(incident: Incident, levels: Levels) -> list[Chart]:
-    if incident.troubles.keys() & _OF_THE_SERVICE:
+    if incident.troubles.keys() & OF_THE_SERVICE:
         return levels.service
     return [*levels.quality[:1], *levels.outputs[-1:]]

@@ -103,7 +103,8 @@ def _view(
         for key, peak in peaks.ranked()
         if (key.column if input_of(key) in features else None) == column
     ]
-    last = dashboard.window_before(connection, name, span.end)
+    last_start = dashboard.window_before(connection, name, span.end)
+    last = windows.read_result(connection, name, last_start) if last_start else None
     segments = dashboard.segments(connection, name, span)
     measures = dashboard.SEGMENT_MEASURES
     measured = [one for one in measures if any(getattr(row, one) is not None for row in segments)]
@@ -113,7 +114,8 @@ def _view(
         "levels": drawn,
         "column": column,
         "signals": peaks.charts(its[:_MOST_SIGNALS], findings),
-        "last": windows.read_result(connection, name, last) if last else None,
+        "last": last,
+        "alarming": last and last.pressure.keys() & map(input_of, last.findings),
         "segments": segments,
         "measures": measured,
         "segment_windows": dashboard.SEGMENT_WINDOWS if is_cut_short else None,
