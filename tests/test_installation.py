@@ -91,7 +91,7 @@ def test_the_demo_runs_with_the_airflow_extra(folder, wheel, python, as_another_
 @pytest.mark.soak
 @pytest.mark.airflow
 def test_the_oldest_airflow_takes_one_install_and_one_dag_file(folder, wheel, database_url):
-    """Airflow's constraints are the newest versions on its release day, so that day stands in for them."""
+    """Its release day stands in for Airflow's constraints, which no package carries."""
     extras = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert extras["airflow"][0].startswith(f"apache-airflow>={OLDEST_AIRFLOW.removesuffix('.0')},")
     installed = Environment(folder / "env", find_python("3.11"))

@@ -69,6 +69,13 @@ def test_a_small_parquet_folder_of_billions_of_values():
     assert "2,010,000,000 values, above the limit of 2,000,000,000" in refusal("compare parts parts")
 
 
+def test_a_model_file_of_four_gigabytes(database_url, monkeypatch):
+    monkeypatch.setenv("SPIA_DATABASE_URL", database_url)
+    with Path("model.ubj").open("wb") as sparse:
+        sparse.truncate(4 * MEMORY)
+    assert "limit of 250 MB" in refusal("models add shop.yaml model.ubj --version v2 --sample log.parquet")
+
+
 def test_centuries_of_windows():
     assert "above the limit of 100,000" in refusal("replay shop.yaml --start 1900-01-01 --end 2026-01-01")
 

@@ -11,9 +11,10 @@ import pytest
 import typer.main
 
 from monitoring.cli.app import app
-from monitoring.sources.monitor_files import validate_monitor
+from monitoring.sources.monitor_files import load_monitor, validate_monitor
 from monitoring.sources.plain_yaml import parse_yaml
 from tests.support.postgres import load_table
+from tests.support.serving import MONITOR, make_champion
 from tests.support.stack import SPIA
 
 PROJECT = Path(__file__).parents[1]
@@ -123,6 +124,31 @@ def test_the_first_pages_run_and_print_what_they_show(page, tmp_path, monkeypatc
         elif language == "text":
             for line in text.splitlines():
                 assert re.search(".*".join(map(re.escape, line.split("..."))), printed), printed
+
+
+def test_the_gates_snippet_runs():
+    frame = pd.DataFrame({"arm": ["champion", "challenger"] * 50, "label": [0, 0, 1, 1] * 25})
+    frame = frame.assign(champion=0, challenger=frame.label, unit=frame.index, outcome=frame.label)
+    frame = frame.assign(timestamp=pd.Timestamp("2026-02-02", tz="UTC"), latency_ms=9.0, error=False)
+
+    (snippet,) = blocks(PROJECT / "docs/releases.md", "python")
+    exec(snippet, names := {"frame": frame})
+
+    call, shown = snippet.splitlines()[-1].split("# ")
+    assert shown == f"{eval(call, names)} a group"
+
+
+def test_the_routers_snippet_runs(engine, database_url, spia_home):
+    (spia_home / "monitors").mkdir()
+    (spia_home / "monitors/fraud.yaml").write_text(
+        MONITOR.format(url=database_url).replace("shop", "card_fraud")
+    )
+    make_champion(engine, load_monitor("card_fraud"), "v1")
+
+    (snippet,) = blocks(PROJECT / "docs/serving.md", "python")
+    exec(snippet, names := {})
+
+    assert names["block"]
 
 
 def what_a_reader_has(database_url):
