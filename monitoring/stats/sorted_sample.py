@@ -8,6 +8,7 @@ import numpy as np
 from monitoring.domain.arrays import Floats, Ints
 
 _SURE_DIGITS = 1e-5
+_OUT_OF_CACHE, _STRETCH = 50_000, 32
 _BLOCK = 32_768
 """A long window is taken in blocks, whose working arrays stay in the processor's cache."""
 
@@ -40,19 +41,29 @@ class SortedSample:
         with np.errstate(over="ignore"):
             np.cumsum(self.values[middle:] - self._median, out=self._sums[middle + 1 :])
             np.cumsum(self._median - self.values[:middle][::-1], out=self._sums[:middle][::-1])
+        self._signposts = self.values[_STRETCH - 1 :: _STRETCH].copy()
 
     def __len__(self) -> int:
         return len(self.values)
 
     def locate(self, window: Floats) -> tuple[Ints, Ints]:
         """For each value of the window, how many of these lie below it, and how many at or below it."""
-        left = self.values.searchsorted(window)
+        left = self._below(window)
         (tied,) = (self.values.take(left, mode="clip") == window).nonzero()
         if not len(tied):
             return left, left
         right = left.copy()
         right[tied] = self.values.searchsorted(window[tied], "right")
         return left, right
+
+    def _below(self, window: Floats) -> Ints:
+        """`searchsorted`, which would wait for memory at each of its last steps, for one value at a time."""
+        if len(self) < _OUT_OF_CACHE:
+            return self.values.searchsorted(window)
+        left, step = self._signposts.searchsorted(window) * _STRETCH, _STRETCH
+        while step := step // 2:
+            left += step * (self.values[step - 1 :].take(left, mode="clip") < window)
+        return np.minimum(left, len(self))
 
     def ks(self, left: Ints, right: Ints) -> float:
         """From `locate` on an ascending window."""
