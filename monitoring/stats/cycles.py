@@ -75,6 +75,12 @@ def fit_cycles(
     return Cycles(bounded(by_cell), bounded(held_out))
 
 
+def in_other_weeks(value: Floats, size: Floats, cell: Ints, day: Ints) -> Floats:
+    """For each window, the plain mean of the other windows in its cell of the week; NaN if there are none."""
+    total, count = (_on_other_days(x, cell, day) for x in (value, (size > 0).astype(float)))
+    return np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
+
+
 def _sum_by(values: Floats, group: Ints, groups: int) -> Floats:
     sums = np.zeros((groups, values.shape[1]))
     order = np.argsort(group, kind="stable")

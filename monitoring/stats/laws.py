@@ -43,6 +43,11 @@ class Laws:
         squared = np.where(self.counted, 2 * np.maximum(divergence, 0), (value - expected) ** 2)
         return np.sign(value - expected) * np.sqrt(size * squared)
 
+    def effect(self, level: Floats, expected: Floats) -> Floats:
+        """How far `level` lies from `expected`: infinitely, or NaN, where the law does not allow it."""
+        one = np.ones_like(expected)
+        return np.abs(self.deviance(level, expected, one)) / np.sqrt(self.information(expected, one))
+
     def moved(self, expected: Floats, effect: Floats) -> Floats:
         """The level that lies `effect` above `expected`, or below it where `effect` is negative."""
         p = np.clip(expected, 0, 1)

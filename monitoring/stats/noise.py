@@ -29,9 +29,17 @@ class Noise:
     def total(self, information: Floats) -> Floats:
         return self.passing(information) + self.wander * information
 
-    def widened(self, passing: Floats, wander: Floats) -> "Noise":
-        """With the standard deviations multiplied by these factors."""
-        return Noise(self.sampling * passing**2, self.jitter * passing**2, self.wander * wander**2)
+    def weighed(self, deviance: Floats, information: Floats) -> Floats:
+        """Each window's evidence and precision, both of which add up over a run of windows."""
+        return np.array([deviance * np.sqrt(information), information]) / self.passing(information)
+
+    def z_score(self, evidence: Floats, precision: Floats) -> Floats:
+        """Of a run of windows that share their wander."""
+        return evidence / np.sqrt(precision + self.wander * precision**2 + 1e-9)
+
+    def widened(self, factor: Floats) -> "Noise":
+        """With the standard deviations multiplied by `factor`."""
+        return Noise(self.sampling * factor**2, self.jitter * factor**2, self.wander * factor**2)
 
 
 def fit_noise(deviance: Floats, information: Floats) -> Noise:
@@ -79,14 +87,12 @@ def excursions(deviance: Floats, information: Floats, noise: Noise, lengths: lis
 
     Returns an array of (2, windows, series), never negative.
     """
-    passing = noise.passing(information)
-    evidence = np.cumsum(deviance * np.sqrt(information) / passing, axis=0)
-    precision = np.cumsum(information / passing, axis=0)
+    evidence, precision = np.cumsum(noise.weighed(deviance, information), axis=1)
     worst = np.zeros((2, *deviance.shape))
     for length in lengths:
         run_evidence, run_precision = evidence.copy(), precision.copy()
         run_evidence[length:] -= evidence[:-length]
         run_precision[length:] -= precision[:-length]
-        z = run_evidence / np.sqrt(run_precision + noise.wander * run_precision**2 + 1e-9)
+        z = noise.z_score(run_evidence, run_precision)
         worst = np.maximum(worst, [z, -z])
     return worst

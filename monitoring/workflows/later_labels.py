@@ -10,9 +10,10 @@ from monitoring.domain.errors import InputError
 from monitoring.domain.findings import FROM_LABELS
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
-from monitoring.policy.alarms.baseline import History, learn_baseline
+from monitoring.policy.alarms.baseline import learn_baseline
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
+from monitoring.policy.alarms.history import History
 from monitoring.policy.quality.outcomes import learn_outcomes
 from monitoring.sources.log import Log
 from monitoring.workflows.quality.feed import reference_readings

@@ -14,10 +14,11 @@ from monitoring.domain.readings import Reading
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
 from monitoring.domain.wording import listed
-from monitoring.policy.alarms.baseline import FULL_WEEK, Baseline, History, Residuals, learn_baseline
+from monitoring.policy.alarms.baseline import Baseline, learn_baseline
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
 from monitoring.policy.alarms.faults import ReferenceFault, find_faults
+from monitoring.policy.alarms.history import FULL_WEEK, History, Residuals
 from monitoring.policy.alarms.instruments import Instruments
 from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes

@@ -1,29 +1,30 @@
 """Learning what is normal from the reference's own windows."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, is_dataclass, replace
 from datetime import timedelta, timezone
-from math import isfinite
 from typing import Any
 
 import numpy as np
 
-from monitoring.domain.arrays import Bools, Floats, Ints
+from monitoring.domain.arrays import Floats
 from monitoring.domain.findings import Signal
-from monitoring.domain.readings import Reading
-from monitoring.domain.settings.monitor import DAY
 from monitoring.domain.windows import Span
+from monitoring.policy.alarms import catalogue
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
 from monitoring.policy.alarms.expectation import CAUTION, SURE_TRAFFIC, Expectation, Tolerance
+from monitoring.policy.alarms.heavy_tails import with_heavy_tails
+from monitoring.policy.alarms.history import FULL_WEEK, History, Residuals
 from monitoring.policy.alarms.watchlist import SIDES, Watchlist
 from monitoring.stats.cycles import fit_cycles
-from monitoring.stats.noise import excursions, fit_noise
+from monitoring.stats.noise import fit_noise
 
-FULL_WEEK = 7
 _UNFOLDING = 1 / (1 - 2 / np.pi)
 """The variance of a normal variable over that of its absolute value."""
+_SHIFT_SEEN_BY_DISTANCES = 2 / 3
+"""A shift of one practical size of location moves KS by this much of its own, and the others by less."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,19 @@ class Baseline:
     """The one that most of the reference had."""
     weekends: tuple[bool, ...]
     """Which of the two kinds of day the reference had."""
+    dated: bool
+    """A reference without timestamps is a single window, of no day in particular."""
 
     def expectations(self, calendar: Calendar, window: Span) -> tuple[Expectation, Expectation]:
         """By the wall clock, and by a clock that has not changed since the reference."""
-        tolerance = self.tolerance
+        tolerance, by_cell = self.tolerance, self.by_cell
         if calendar.is_weekend(window) not in self.weekends:
             tolerance = replace(tolerance, caution=2 * tolerance.caution)
+            # Class rates magnify any move of the scores, so they would take a first weekend for a shift.
+            resting = [self.dated and key.signal is Signal.LABEL_SHIFT for key in self.watchlist.keys]
+            by_cell = np.where(resting, np.nan, by_cell)
         cells = calendar.cell(window), replace(calendar, zone=timezone(self.utc_offset)).cell(window)
-        by_wall, by_old_clock = (Expectation(self.watchlist, self.by_cell[cell], tolerance) for cell in cells)
+        by_wall, by_old_clock = (Expectation(self.watchlist, by_cell[cell], tolerance) for cell in cells)
         return by_wall, by_old_clock
 
     def replacing(self, signals: Collection[Signal], other: "Baseline") -> "Baseline":
@@ -63,49 +69,6 @@ class Baseline:
         )
 
 
-@dataclass(frozen=True)
-class History:
-    """The readings of the reference's windows, as windows by series."""
-
-    watchlist: Watchlist
-    windows: list[Span]
-    value: Floats
-    size: Floats
-
-    @staticmethod
-    def of(windows: list[Span], readings: Iterable[list[Reading]]) -> "History":
-        watchlist, samples = Watchlist(), []
-        for window_readings in readings:
-            usable = [r for r in window_readings if r.size > 0 and isfinite(r.value) and isfinite(r.size)]
-            watchlist = watchlist.extended(usable)
-            samples.append(watchlist.sample(usable))
-        value, size = np.zeros((2, len(windows), len(watchlist)))
-        for row, sample in enumerate(samples):
-            value[row, : len(sample.value)], size[row, : len(sample.size)] = sample.value, sample.size
-        return History(watchlist, windows, value, size)
-
-
-@dataclass(frozen=True)
-class Residuals:
-    """How each window of the reference differs from what the other days predict for it."""
-
-    history: History
-    day: Ints
-    expected: Floats
-    deviance: Floats
-    information: Floats
-
-    def daily(self, reduce: np.ufunc, values: Floats) -> Floats:
-        """Reduce the axis of windows, which is the last but one, to days."""
-        return reduce.reduceat(values, np.unique(self.day, return_index=True)[1], axis=-2)
-
-    def exceed(self, change: Floats) -> Bools:
-        """Whether each reading, by side, moved by more than `change` in a direction that is watched."""
-        watchlist, sides = self.history.watchlist, SIDES[:, None]
-        beyond = sides * (self.history.value - watchlist.laws.offset(self.expected, sides * change)) > 0
-        return beyond & watchlist.watched[:, None] & (self.history.size > 0)
-
-
 def learn_baseline(history: History, calendar: Calendar, budget: Budget) -> tuple[Baseline, Residuals]:
     watchlist, value, size = history.watchlist, history.value, history.size
     laws, day = watchlist.laws, calendar.days(history.windows)
@@ -114,32 +77,42 @@ def learn_baseline(history: History, calendar: Calendar, budget: Budget) -> tupl
     highest_floor = np.where(laws.share & watchlist.watched.all(axis=0), watchlist.practical / 2, np.inf)
     cycles = fit_cycles(value, size, laws, cell, day, calendar.layers(), highest_floor)
     deviance = np.where(size > 0, laws.deviance(value, cycles.held_out, size), 0)
-    residuals = Residuals(history, day, cycles.held_out, deviance, laws.information(cycles.held_out, size))
+    information = laws.information(cycles.held_out, size)
+    residuals = Residuals(history, cell, day, cycles.held_out, deviance, information)
     offsets = Counter(calendar.middle(window).utcoffset() or timedelta() for window in history.windows)
-    tolerance = _tolerance(residuals, calendar, budget)
+    tolerance = with_heavy_tails(_normal_tolerance(residuals, budget), residuals, budget)
+    caution = np.maximum(tolerance.caution, _caution_of_distances(tolerance, residuals))
+    tolerance = replace(tolerance, caution=caution)
     weekends = tuple(sorted(set(map(calendar.is_weekend, history.windows))))
-    return Baseline(watchlist, cycles.by_cell, tolerance, offsets.most_common(1)[0][0], weekends), residuals
+    utc_offset, dated = offsets.most_common(1)[0][0], len(history.windows) > 1
+    return Baseline(watchlist, cycles.by_cell, tolerance, utc_offset, weekends, dated), residuals
 
 
-def _tolerance(residuals: Residuals, calendar: Calendar, budget: Budget) -> Tolerance:
-    history, deviance, information = residuals.history, residuals.deviance, residuals.information
-    watchlist, read = history.watchlist, history.size > 0
-    windows_a_day = residuals.daily(np.add, read.astype(float))
+def _normal_tolerance(residuals: Residuals, budget: Budget) -> Tolerance:
+    history, windows_a_day = residuals.history, residuals.windows_a_day
     windows, days = windows_a_day.sum(axis=0), np.count_nonzero(windows_a_day, axis=0).astype(float)
-    threshold, wander_threshold = budget.thresholds(watchlist, windows, days)
-    caution = np.where(days < FULL_WEEK, CAUTION, 1.0)
-
-    noise = fit_noise(deviance, information)
+    noise = fit_noise(residuals.deviance, residuals.information)
     # A distance folds both directions of wander into one, and so shows only part of its spread.
-    noise = replace(noise, wander=noise.wander * np.where(watchlist.distance, _UNFOLDING, 1))
-    # Runs of 1, 2, 4 and more windows, up to a day.
-    lengths = [2**power for power in range(max(DAY // calendar.window, 2).bit_length())]
-    # A change too small to alarm needs no room, however surprising it is.
-    z = excursions(deviance, information, noise, lengths) * residuals.exceed(watchlist.practical * caution)
-    scatter = residuals.daily(np.add, deviance**2 / noise.total(information)) / np.maximum(windows_a_day, 1)
-    noise = budget.widened(noise, residuals.daily(np.maximum, z), scatter, threshold)
-
+    noise = replace(noise, wander=noise.wander * np.where(history.watchlist.distance, _UNFOLDING, 1))
     stopped = (history.value == 0) & (residuals.expected * history.size >= SURE_TRAFFIC / 2)
-    typical = information.sum(axis=0) / windows
-    never_stops = ~stopped.any(axis=0)
-    return Tolerance(noise, threshold, wander_threshold, caution, typical, never_stops)
+    return Tolerance(
+        noise,
+        *budget.thresholds(history.watchlist, windows, days),
+        caution=np.where(days < FULL_WEEK, CAUTION, 1.0),
+        information=residuals.information.sum(axis=0) / windows,
+        never_stops=~stopped.any(axis=0),
+    )
+
+
+def _caution_of_distances(tolerance: Tolerance, residuals: Residuals) -> Floats:
+    """A distance must not alarm on a shift that its column's location or categories put down to wander.
+
+    Its own history cannot say how far that is, because sampling noise hides every small shift from it.
+    """
+    watchlist, usual = residuals.history.watchlist, residuals.usual
+    reach = np.abs(watchlist.laws.moved(usual, SIDES * tolerance.reach) - usual).max(axis=0)
+    widest: defaultdict[str | None, float] = defaultdict(float)
+    for key, sizes in zip(watchlist.keys, reach / watchlist.practical, strict=True):
+        if key.statistic in (catalogue.LOCATION.name, catalogue.CATEGORY_SHARE.name):
+            widest[key.column] = max(widest[key.column], sizes)
+    return _SHIFT_SEEN_BY_DISTANCES * watchlist.distance * [widest[key.column] for key in watchlist.keys]

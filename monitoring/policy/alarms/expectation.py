@@ -45,6 +45,11 @@ class Tolerance:
         """Of the sums, in nats."""
         return self.threshold**2 / 2
 
+    @property
+    def reach(self) -> Floats:
+        """The largest effect, by side, that is put down to wander."""
+        return self.wander_threshold * np.sqrt(self.noise.wander)
+
 
 @dataclass(frozen=True)
 class Expectation:
@@ -68,7 +73,7 @@ class Expectation:
         """
         laws, tolerance = self.watchlist.laws, self.tolerance
         typical = np.maximum(tolerance.information, _LEAST_INFORMATION)
-        wander = tolerance.wander_threshold * np.sqrt(tolerance.noise.wander)
+        wander = tolerance.reach
         allowance = np.hypot(wander, ALLOWANCE * np.sqrt(tolerance.noise.passing(typical) / typical))
         candidates = [
             laws.moved(self.level, SIDES * allowance),

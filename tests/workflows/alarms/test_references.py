@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from monitoring.domain.errors import InputError
@@ -91,13 +92,53 @@ def test_a_fault_in_the_reference_is_named_and_not_learned(tmp_path, log):
     assert min(watcher.findings(changed(holding, "amount", lambda x: x * 100))) == 0
 
 
+def without(log, start, hours):
+    return log[~log.ts.between(start, start + hours * HOUR, "left")]
+
+
+@pytest.mark.parametrize(
+    ("signal", "fault"),
+    [
+        ("volume", without),
+        ("missing", lambda log, *period: changed(log, "age", lambda x: None, 0.3, *period)),
+        ("errors", lambda log, *period: changed(log, "error", lambda x: True, 0.1, *period)),
+    ],
+)
+def test_a_brief_fault_in_the_reference_does_not_blind_the_monitor_to_the_next(tmp_path, signal, fault):
+    live = START + 14 * DAY
+    holding = fault(healthy_log(days=15, rows_an_hour=100), START + 3 * DAY + 14 * HOUR, 1)
+
+    watcher = Watcher.of(tmp_path, holding, reference={"start": START, "end": live})
+
+    assert "from 14:00 UTC on 8 Jan to 15:00 UTC on 8 Jan" in watcher.reference.notes[0]
+    (findings,) = watcher.findings(fault(holding, live + 14 * HOUR, 1), start=live, hours=15).values()
+    assert findings[0].signal == signal
+
+
+def test_the_hours_that_a_fault_only_touches_are_left_out_with_it(tmp_path, log):
+    holding = without(log, START + 3 * DAY + 13.5 * HOUR, 2)
+
+    assert "from 13:00 UTC on 8 Jan to 16:00 UTC on 8 Jan" in Watcher.of(tmp_path, holding).reference.notes[0]
+
+
+def test_a_job_that_comes_each_week_is_no_fault(tmp_path):
+    log, live = healthy_log(days=17, rows_an_hour=60), START + 14 * DAY
+    job = log[(log.ts.dt.day_of_week == 2) & (log.ts.dt.hour == 13)].assign(channel="phone")
+    log = pd.concat([log, *[job] * 8], ignore_index=True)
+
+    watcher = Watcher.of(tmp_path, log, reference={"start": START, "end": live})
+
+    assert watcher.reference.notes == ()
+    assert watcher.findings(log, start=live + 2 * DAY) == {}
+
+
 def test_excluded_periods_are_left_out(tmp_path, log, watcher):
     day = {"start": START + DAY, "end": START + 2 * DAY}
 
-    without = Watcher.of(tmp_path, log, reference={"start": START, "end": LIVE, "exclude": [day]})
+    shorter = Watcher.of(tmp_path, log, reference={"start": START, "end": LIVE, "exclude": [day]})
 
     assert (
-        watcher.reference.rows - without.reference.profile.rows == log.ts.between(*day.values(), "left").sum()
+        watcher.reference.rows - shorter.reference.profile.rows == log.ts.between(*day.values(), "left").sum()
     )
 
 
