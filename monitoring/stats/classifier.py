@@ -9,29 +9,37 @@ import numpy as np
 
 from monitoring.domain.arrays import Array, Bools, Floats
 from monitoring.domain.columns import ClassifierResult
-from monitoring.stats.cell_odds import CellOdds, fine_bins
-from monitoring.stats.normal_odds import NormalOdds, standard_terms
-from monitoring.stats.normal_scores import half_ranks, normal_quantiles
+from monitoring.stats.cell_odds import CellOdds
+from monitoring.stats.grids import fine_bins
+from monitoring.stats.normal_odds import NormalOdds
+from monitoring.stats.normal_scores import half_ranks
 from monitoring.stats.permutation import permutation_p_value
 from monitoring.stats.row_sample import PooledRows, RowSample
+from monitoring.stats.terms import standard_terms
 from monitoring.stats.threads import map_columns, single_threaded_blas
 
 FEWEST_ROWS = 20
 SHOWN_COLUMNS = 10
-SMALL_WINDOW = 1_000
-"""A smaller window meets more of the reference's rows than it has itself: up to this many, or three times."""
 FEW_VALUES = 100_000
 """Up to this many values there are four folds. Beyond it two lose little."""
 
 
-def classifier_test(reference: RowSample, window: RowSample, permutations: int = 0) -> ClassifierResult:
-    """The out-of-fold AUC over the columns that both sides have; null with too few rows."""
-    rows = PooledRows.of(reference, window, max(len(window), min(3 * len(window), SMALL_WINDOW)), len(window))
+def classifier_test(
+    reference: RowSample, window: RowSample, permutations: int = 0, reference_rows: int = 1_000
+) -> ClassifierResult:
+    """The out-of-fold AUC over the columns that both sides have; null with too few rows.
+
+    A window of under `reference_rows` meets more rows than it has itself: up to that many, or three times.
+    """
+    rows = PooledRows.of(
+        reference, window, max(len(window), min(3 * len(window), reference_rows)), len(window)
+    )
     if not rows.names or min(len(reference), len(window)) < FEWEST_ROWS:
         return ClassifierResult()
     ranks = half_ranks(rows)
-    terms, bins = standard_terms(normal_quantiles(ranks)), fine_bins(ranks)
+    gaps = ~(rows.values > -np.inf) & ~rows.categorical[:, None]
     with single_threaded_blas():
+        terms, bins = standard_terms(ranks, gaps), fine_bins(ranks)
         auc, gains = _cross_validate(terms, bins, rows.in_window)
         p_value = permutation_p_value(
             lambda sides: _cross_validate(terms, bins, sides)[0], rows.in_window, auc, permutations
@@ -55,9 +63,10 @@ def _cross_validate(terms: Array, bins: Array, in_window: Bools) -> tuple[float,
         train, test = fold_of != fold, fold_of == fold
         normal = NormalOdds.fit(*(terms.compress(train & side, axis=1) for side in (~in_window, in_window)))
         log_odds = normal.log_odds(terms)
-        cells = CellOdds.fit(bins.compress(train, axis=1), in_window[train], log_odds[train], normal.gains)
+        gains = normal.gains[: len(bins)]  # Any others are those of a wide table's summaries.
+        cells = CellOdds.fit(bins.compress(train, axis=1), in_window[train], log_odds[train], gains)
         guesses = log_odds[test] + cells.log_odds(bins.compress(test, axis=1))
-        return _auc(guesses, in_window[test]), normal.gains + cells.gains
+        return _auc(guesses, in_window[test]), gains + cells.gains
 
     # Each fold is ranked alone: pooling the scores of different models would pull the AUC below 0.5.
     aucs, gains = zip(*map_columns(hold_out, range(folds), bins.size // 10), strict=True)

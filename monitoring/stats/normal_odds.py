@@ -12,19 +12,13 @@ import numpy as np
 
 from monitoring.domain.arrays import Array, Floats, Ints
 
-JOINT_COLUMNS = 48
-"""Dependence is modelled among this many columns: those that changed most, alone or in a pair."""
-RIDGE = 0.02
+WHOLE_COLUMNS = 48
+"""Up to this many columns, the dependence of all terms is modelled."""
+JOINT_LOCATIONS, JOINT_SPREADS = 64, 20
+"""Beyond, that of these many: of the columns that changed most, alone or in a pair."""
+RIDGE = 0.01
 MOST_LOG_ODDS = 3.0
 """The model is exact only for small changes, so it may not grow too sure."""
-
-
-def standard_terms(scores: Array) -> Array:
-    """Each column's normal score, for location; then each one's distance from the middle, for spread."""
-    terms = np.concatenate([scores, np.abs(scores)])
-    terms -= terms.mean(axis=1, keepdims=True)
-    terms /= np.sqrt(np.einsum("ij,ij->i", terms, terms) / terms.shape[1] + 1e-4)[:, None]
-    return terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +44,7 @@ class NormalOdds:
         whiten = axes / np.sqrt(variances + RIDGE) @ axes.T
         shift[joint] = whiten @ shift[joint]
         linear = np.concatenate([_shrink_vector(part, noise) for part in shift.reshape(2, -1)])
-        change, half = whiten @ (new - old) @ whiten, len(joint) // 2
+        change, half = whiten @ (new - old) @ whiten, np.count_nonzero(joint < len(shift) // 2)
         # A column's location times its own spread only repeats its shift, with more noise.
         np.fill_diagonal(change[half:, :half], 0)
         np.fill_diagonal(change[:half, half:], 0)
@@ -73,11 +67,11 @@ def _second_moments(lines: Array) -> Array:
 
 def _joint_terms(before: Array, after: Array, shift: Array) -> Ints:
     columns = len(shift) // 2
-    if columns <= JOINT_COLUMNS:
+    if columns <= WHOLE_COLUMNS:
         return np.arange(2 * columns)
     in_pairs = np.abs(_second_moments(after[:columns]) - _second_moments(before[:columns])).max(axis=1)
-    kept = np.argsort(-np.maximum(in_pairs, np.abs(shift).reshape(2, -1).max(axis=0)))[:JOINT_COLUMNS]
-    return np.concatenate([kept, kept + columns])
+    ranked = np.argsort(-np.maximum(in_pairs, np.abs(shift).reshape(2, -1).max(axis=0)))
+    return np.concatenate([ranked[:JOINT_LOCATIONS], ranked[:JOINT_SPREADS] + columns])
 
 
 def _shrink_vector(estimates: Array, noise: float) -> Array:

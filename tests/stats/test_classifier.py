@@ -45,6 +45,55 @@ def test_a_change_that_no_pair_shows_is_seen():
     assert classify(reference, normal(1, 1_000, 6)).auc > 0.7
 
 
+def test_a_correlation_that_all_columns_of_a_wide_table_share_is_seen():
+    window = 0.85**0.5 * normal(1, 1_000, 150) + 0.15**0.5 * normal(2, 1_000).to_numpy()
+
+    assert classify(normal(0, 1_000, 150), window).auc > 0.86
+
+
+def test_a_link_that_no_correlation_shows_is_found_among_many_columns():
+    reference, window = (
+        normal(seed, 2_000, 30).assign(x20=lambda x: 0.3 * x.x20 + np.sin(4 * x.x25)) for seed in (0, 1)
+    )
+
+    result = classify(reference, window.assign(x20=window.x20.to_numpy()[::-1]))
+
+    assert result.auc > 0.75
+    assert set(list(result.importances)[:2]) == {"x20", "x25"}
+
+
+def test_gaps_do_not_hide_a_wider_spread():
+    reference, window = (normal(seed, 2_000, 30).mask(normal(seed + 2, 2_000, 30) > 0.7) for seed in (0, 1))
+
+    assert classify(reference, window * 1.2).auc > 0.73
+
+
+def test_a_bound_that_moved_in_many_columns_is_seen():
+    reference, window = (pd.DataFrame(np.random.default_rng(seed).random((2_000, 20))) for seed in (0, 1))
+
+    assert classify(reference, window + 0.03).auc > 0.8
+
+
+def test_a_small_window_meets_more_of_the_reference_on_request_and_loses_nothing():
+    reference, window = normal(0, 10_000, 45), normal(1, 2_500, 45) + 0.05
+
+    even, uneven = classify(reference, window), classify(reference, window, reference_rows=10_000)
+
+    assert (even.reference_rows, uneven.reference_rows) == (2_500, 7_500)
+    assert uneven.auc > max(even.auc - 0.01, 0.55)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("rows", "columns"), [(20, 1), (20, 60), (1_500, 1), (1_500, 60)])
+@pytest.mark.parametrize(
+    ("before", "after", "auc"), [(1.0, 1.0, 0.5), (np.nan, np.nan, 0.5), (1.0, 2.0, 1), (1.0, np.nan, 1)]
+)
+def test_constant_and_empty_columns_give_a_plain_answer(rows, columns, before, after, auc):
+    sides = (pd.DataFrame(np.full((rows, columns), value)) for value in (before, after))
+
+    assert classify(*sides).auc == auc
+
+
 def test_categories_that_no_longer_go_together_are_seen():
     random = np.random.default_rng(0)
     shops, towns = random.integers(40, size=2_000), random.integers(6, size=40)
