@@ -36,19 +36,14 @@ class Baseline:
     """The one that most of the reference had."""
     weekends: tuple[bool, ...]
     """Which of the two kinds of day the reference had."""
-    dated: bool
-    """A reference without timestamps is a single window, of no day in particular."""
 
     def expectations(self, calendar: Calendar, window: Span) -> tuple[Expectation, Expectation]:
         """By the wall clock, and by a clock that has not changed since the reference."""
-        tolerance, by_cell = self.tolerance, self.by_cell
+        tolerance = self.tolerance
         if calendar.is_weekend(window) not in self.weekends:
             tolerance = replace(tolerance, caution=2 * tolerance.caution)
-            # Class rates magnify any move of the scores, so they would take a first weekend for a shift.
-            resting = [self.dated and key.signal is Signal.LABEL_SHIFT for key in self.watchlist.keys]
-            by_cell = np.where(resting, np.nan, by_cell)
         cells = calendar.cell(window), replace(calendar, zone=timezone(self.utc_offset)).cell(window)
-        by_wall, by_old_clock = (Expectation(self.watchlist, by_cell[cell], tolerance) for cell in cells)
+        by_wall, by_old_clock = (Expectation(self.watchlist, self.by_cell[cell], tolerance) for cell in cells)
         return by_wall, by_old_clock
 
     def replacing(self, signals: Collection[Signal], other: "Baseline") -> "Baseline":
@@ -84,8 +79,7 @@ def learn_baseline(history: History, calendar: Calendar, budget: Budget) -> tupl
     caution = np.maximum(tolerance.caution, _caution_of_distances(tolerance, residuals))
     tolerance = replace(tolerance, caution=caution)
     weekends = tuple(sorted(set(map(calendar.is_weekend, history.windows))))
-    utc_offset, dated = offsets.most_common(1)[0][0], len(history.windows) > 1
-    return Baseline(watchlist, cycles.by_cell, tolerance, utc_offset, weekends, dated), residuals
+    return Baseline(watchlist, cycles.by_cell, tolerance, offsets.most_common(1)[0][0], weekends), residuals
 
 
 def _normal_tolerance(residuals: Residuals, budget: Budget) -> Tolerance:

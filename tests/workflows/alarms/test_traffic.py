@@ -31,24 +31,6 @@ def test_a_batch_that_ignores_the_clock_change_is_quiet_until_it_fails_to_come()
     assert (first.start.date(), first.start.hour, first.findings[0].signal) == (stops.date(), 1, "volume")
 
 
-def test_a_first_weekend_is_not_taken_for_a_label_shift():
-    scenario = Scenario("weekdays", columns=1, reference_days=3)
-    monitor, saturday, tuesday = (
-        scenario.monitor(),
-        scenario.live_from + 2 * DAY,
-        scenario.live_from + 5 * DAY,
-    )
-
-    def signals(day, shift):
-        log = SimulatedLog(scenario, 0, lambda hour, rng: hour | {"x0": hour["x0"] + shift}, day)
-        windows = monitor.grid.windows(Span(day, day + DAY))
-        judgements = judge_windows(monitor, learn_reference(monitor, log), log, windows)
-        return {alarm.signal for one in judgements for alarm in one.state.alarms.alarms(one.result.span)}
-
-    assert "label_shift" in signals(tuesday, 0.3)
-    assert signals(saturday, 1.5) & {"label_shift", "score"} == {"score"}
-
-
 @pytest.mark.soak
 def test_a_tiny_shift_in_huge_windows_is_quiet():
     scenario = Scenario("huge", columns=1, rows_an_hour=5_000, window="1d", reference_days=8)
