@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta, tzinfo
 from itertools import chain
 from typing import Self
@@ -48,14 +48,16 @@ class Postgres:
 
     def __init__(self, address: Address, zone: tzinfo, timeout: timedelta) -> None:
         self._address, self._zone, self._timeout = address, zone, timeout
+        self._opened: list[Connection] = []
         self._idle: list[Connection] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        for connection in self._opened:
+            connection.close()
+        self._opened, self._idle = [], []
 
     def types(self, relation: str) -> dict[str, str]:
         """Each column's Postgres type; a domain has that of its base, and what has no order is text."""
@@ -90,9 +92,11 @@ class Postgres:
 
     @contextmanager
     def _transaction(self) -> Iterator[Cursor]:
-        with ExitStack() as on_failure:
-            connection = on_failure.enter_context(closing(self._connection()))
-            with self._explained(), closing(connection.cursor()) as cursor:
+        """A connection on which anything fails is not used again."""
+        connection = None
+        try:
+            connection = self._connection()
+            with closing(connection.cursor()) as cursor:
                 cursor.execute("BEGIN READ ONLY")
                 # Compiling takes longer than it saves on a plain read.
                 cursor.execute("SET LOCAL jit = off")
@@ -100,21 +104,18 @@ class Postgres:
                 cursor.execute(f"SET LOCAL statement_timeout = {self._timeout // timedelta(milliseconds=1)}")
                 yield cursor
                 cursor.execute("ROLLBACK")
-            on_failure.pop_all()
+        except (Error, OSError, pa.ArrowInvalid) as error:
+            raise self._explain(error, connected=connection is not None) from None
         self._idle.append(connection)
 
     def _connection(self) -> Connection:
         with suppress(IndexError):
             return self._idle.pop()
-        with self._explained(connected=False):
-            return dbapi.connect(self._address.url, autocommit=True)
-
-    @contextmanager
-    def _explained(self, connected: bool = True) -> Iterator[None]:
-        try:
-            yield
-        except (Error, OSError, pa.ArrowInvalid) as error:
-            raise self._explain(error, connected) from None
+        # A clone is spared reading the database's catalogue of types again.
+        connection = self._opened[0].adbc_clone() if self._opened else dbapi.connect(self._address.url)
+        self._opened.append(connection)
+        connection.adbc_connection.set_autocommit(True)
+        return connection
 
     def _explain(self, error: Exception, connected: bool) -> SpiaError:
         first_line = self._address.scrub(str(error)).partition("\n")[0]

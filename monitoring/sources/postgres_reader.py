@@ -63,7 +63,8 @@ class PostgresReader:
             column = self.layout.roles[by]
             counts = self._log.totals(column, spans) if len(spans) > 1 else [0]
             for part in self._parts(counts):
-                yield spans[part], self._read(self._log.within(column, spans[part]))
+                where = self._log.within(column, spans[part], scattered=by == "labelled_at")
+                yield spans[part], self._read(where)
         else:
             yield from self._batches_by_arrival(spans)
 

@@ -92,8 +92,16 @@ class Relation:
         totals = dict(zip(*(column.to_pylist() for column in columns), strict=True))
         return [totals.get(2 * position + 1, 0) for position in range(len(spans))]
 
-    def within(self, column: str, spans: Sequence[Span]) -> str:
-        return sql.within(self.time_column(column), spans)
+    def within(self, column: str, spans: Sequence[Span], *, scattered: bool = False) -> str:
+        """`scattered` rows lie in the table in another order than that of the column."""
+        name = self.time_column(column)
+        if not scattered:
+            return sql.within(name, spans)
+        # Given two ranges Postgres reads each page once. Given one it may return to a page for each row.
+        first, *rest = spans
+        middle = first.start + first.length / 2
+        halves = [Span(first.start, middle)], [Span(middle, first.end), *rest]
+        return f"({' OR '.join(sql.within(name, half) for half in halves)})"
 
     def time_column(self, column: str) -> str:
         if (kind := self.types[column]) not in TIME_TYPES:

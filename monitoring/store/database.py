@@ -2,8 +2,9 @@
 
 import json
 import re
-from io import BytesIO
+from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import psycopg2
@@ -38,15 +39,14 @@ def connect(url: str | None = None) -> Engine:
     return engine
 
 
-def copy_out(connection: Connection, query: str) -> memoryview:
-    """The answer in the binary format of COPY. That bypasses SQLAlchemy, and so its handling of errors."""
-    copied = BytesIO()
+def copy_out(connection: Connection, query: str, write: Callable[[bytes], None]) -> None:
+    """Hand over each row in COPY's binary format. That bypasses SQLAlchemy, and so its handling of errors."""
+    file = SimpleNamespace(write=write)
     try:
-        connection.connection.cursor().copy_expert(f"COPY ({query}) TO STDOUT (FORMAT binary)", copied)
+        connection.connection.cursor().copy_expert(f"COPY ({query}) TO STDOUT (FORMAT binary)", file)
     except psycopg2.Error as error:
         connection.invalidate()
         raise _unreachable(error) from None
-    return copied.getbuffer()
 
 
 def _parse(url: str) -> URL:

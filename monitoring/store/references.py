@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, literal, select, true, update
+from sqlalchemy import Connection, delete, exists, func, literal, select, text, true, update
 from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from monitoring.domain.normals import Accepted, NewNormal
@@ -66,16 +66,21 @@ def _add_parts(connection: Connection, reference_id: int, packed: bytes) -> None
 
 def read_packed(connection: Connection, reference_id: int) -> memoryview:
     """Every run does this, and a binary COPY is several times faster than a query, which answers in hex."""
-    parts = (
-        f"SELECT part FROM {reference_parts.fullname} WHERE reference_id = {reference_id:d} ORDER BY position"
-    )
-    copied, size = copy_out(connection, parts)[:-2], 0
-    # Closing the gaps in place spares a second buffer as large.
-    for start in range(_COPY_HEADER + _ROW_HEADER, len(copied), _ROW_HEADER + _PART_BYTES):
-        part = copied[start : start + _PART_BYTES]
-        copied[size : size + len(part)] = part
+    import numpy as np  # Here, as `spia status` must not load it.
+
+    parts = f"{reference_parts.fullname} WHERE reference_id = {reference_id:d}"
+    count = connection.scalar(text(f"SELECT count(*) FROM {parts}"))
+    # NumPy asks for huge pages, which halves the time that it takes to fill so much new memory.
+    packed, size = np.empty(count * _PART_BYTES, np.uint8).data, 0
+
+    def keep(row: bytes) -> None:
+        nonlocal size
+        part = memoryview(row)[_ROW_HEADER if size else _COPY_HEADER + _ROW_HEADER :]
+        packed[size : size + len(part)] = part
         size += len(part)
-    return copied[:size]
+
+    copy_out(connection, f"SELECT part FROM {parts} ORDER BY position", keep)
+    return packed[:size]
 
 
 def accept(
