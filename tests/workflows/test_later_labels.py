@@ -146,7 +146,11 @@ def test_segments_that_are_json_keys_are_read_without_the_other_keys(engine, tmp
     with open_log(shop.monitor) as log:
         whole, narrow = (source.read(Span(at(0), at(1))) for source in (log, log.without_features()))
 
-    assert (narrow.features.column_names, narrow.segments) == ([], whole.segments)
+    def channels(rows):
+        """By score, as rows that share a time are ordered by whatever was read of them."""
+        return rows.segments.take(rows.score.argsort())
+
+    assert (narrow.features.column_names, channels(narrow)) == ([], channels(whole))
 
 
 def test_labelled_at_without_an_index_is_pointed_out(engine, tmp_path, database_url):
