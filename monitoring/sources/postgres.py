@@ -98,8 +98,9 @@ class Postgres:
             connection = self._connection()
             with closing(connection.cursor()) as cursor:
                 cursor.execute("BEGIN READ ONLY")
-                # Compiling takes longer than it saves on a plain read.
+                # On a window's rows, compiling and starting workers cost more than they save.
                 cursor.execute("SET LOCAL jit = off")
+                cursor.execute("SET LOCAL parallel_setup_cost = 50000")
                 cursor.execute(f"SET LOCAL TIME ZONE {literal(str(self._zone))}")
                 cursor.execute(f"SET LOCAL statement_timeout = {self._timeout // timedelta(milliseconds=1)}")
                 yield cursor

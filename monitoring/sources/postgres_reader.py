@@ -85,6 +85,8 @@ class PostgresReader:
             values["label"] = f"CASE WHEN {early} THEN NULL ELSE {values['label']} END"
         # Hashed twice, since the first is linear: two rows that swap their labels would cancel out.
         checksum = f"sum(hashint4(hash_record(ROW({', '.join(values.values())}))))"
+        if len(spans) > 1 and self.is_indexed():
+            return self._log.totals_apart(roles["timestamp"], spans, checksum)
         return self._log.totals(roles["timestamp"], spans, checksum)
 
     def first_and_last(self) -> Times:

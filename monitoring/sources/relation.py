@@ -92,6 +92,11 @@ class Relation:
         totals = dict(zip(*(column.to_pylist() for column in columns), strict=True))
         return [totals.get(2 * position + 1, 0) for position in range(len(spans))]
 
+    def totals_apart(self, column: str, spans: Sequence[Span], total: str) -> list[int]:
+        """`totals` by a scan for each of a few spans, which with an index is quicker than grouping rows."""
+        scans = (f"(SELECT {total} FROM {self._sql} WHERE {self.within(column, [span])})" for span in spans)
+        return [found[0].as_py() or 0 for found in self._database.fetch(f"SELECT {', '.join(scans)}")]
+
     def within(self, column: str, spans: Sequence[Span], *, scattered: bool = False) -> str:
         """`scattered` rows lie in the table in another order than that of the column."""
         name = self.time_column(column)

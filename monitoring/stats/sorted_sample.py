@@ -47,7 +47,7 @@ class SortedSample:
         return len(self.values)
 
     def locate(self, window: Floats) -> tuple[Ints, Ints]:
-        """For each value of the window, how many of these lie below it, and how many at or below it."""
+        """For each value of an ascending window, how many of these lie below it, and how many at or below."""
         left = self._below(window)
         (tied,) = (self.values.take(left, mode="clip") == window).nonzero()
         if not len(tied):
@@ -60,7 +60,12 @@ class SortedSample:
         """`searchsorted`, which would wait for memory at each of its last steps, for one value at a time."""
         if len(self) < _OUT_OF_CACHE:
             return self.values.searchsorted(window)
-        left, step = self._signposts.searchsorted(window) * _STRETCH, _STRETCH
+        if len(window) < len(self._signposts):
+            left = self._signposts.searchsorted(window) * _STRETCH
+        else:
+            between = np.diff(window.searchsorted(self._signposts, "right"), prepend=0, append=len(window))
+            left = np.arange(0, len(self) + 1, _STRETCH).repeat(between)
+        step = _STRETCH
         while step := step // 2:
             left += step * (self.values[step - 1 :].take(left, mode="clip") < window)
         return np.minimum(left, len(self))

@@ -262,6 +262,7 @@ def test_checksums_change_with_the_labels_that_have_arrived_and_with_nothing_els
         before = log.label_checksums(spans, hours(6).end)
         execute(source["url"], "UPDATE log SET fraud = NOT fraud WHERE id IN (0, 1, 190)")
         execute(source["url"], "UPDATE log SET x = -x WHERE id = 70; DELETE FROM log WHERE id = 130")
+        execute(source["url"], "CREATE INDEX ON log (ts)")
 
         after = log.label_checksums(spans, hours(6).end)
 
