@@ -1,23 +1,25 @@
 """Each feature through Python and through the command, on a small log and a large one.
 
-The log has text, nulls, scores, two segment columns and labels that come hours late. A command's Python
-column is the same command in a process that has already imported everything. The long ones
-are timed once, as commands.
+The log has text, nulls, scores, two segment columns, labels that come hours late, and a fault in its last
+hours. A command's Python column is the same command in a process that has already imported what it needs,
+so the gap between the two is start-up. Each is timed once, and a few long ones only as commands.
 """
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import numpy as np
 import pandas as pd
 from typer.testing import CliRunner
 
-import monitoring
+import monitoring.workflows
 from benchmarks.fraud_log import day, features
 from benchmarks.gates import ab_log, canary_log, shadow_log
 from benchmarks.harness import SPIA, Table, duration, parser_of, seconds, throwaway_postgres, timings
@@ -85,16 +87,13 @@ def commands(sources: dict[str, dict], folder: Path, interface: str) -> Iterator
     yield "incidents", ["incidents"]
     for source, file in files.items():
         yield f"quality, 2 days, {source}", ["quality", file, *PERIOD]
+    for source in files if interface == "command" else ["Postgres"]:
+        yield f"replay, 7 + 2 days, {source}", ["replay", files[source], *PERIOD, "--json"]
     if interface == "command":
         yield "doctor: learns 7 days", ["doctor", monitor]
-        for source, file in files.items():
-            yield f"replay, 7 + 2 days, {source}", ["replay", file, *PERIOD, "--json"]
-        yield "retrain, logistic regression", ["retrain", monitor, "--until", END.isoformat()]
-        scored = folder / "scored.parquet"
-        yield (
-            "score, 7 days",
-            ["score", monitor, folder / "old.parquet", "--version", "spia-1", "--out", scored],
-        )
+    yield "retrain, logistic regression", ["retrain", monitor, "--until", LIVE.isoformat()]
+    scored = ["--version", "spia-1", "--out", folder / "scored.parquet"]
+    yield "score, 7 days", ["score", monitor, folder / "old.parquet", *scored]
 
 
 def functions(log: pd.DataFrame, columns: int) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -112,20 +111,21 @@ def functions(log: pd.DataFrame, columns: int) -> Iterator[tuple[str, Callable[[
 def timed(url: str, folder: Path, rows_an_hour: int, columns: int) -> Iterator[tuple[str, str, float]]:
     folder.mkdir()
     log = payments(rows_an_hour, REFERENCE_DAYS + 2, columns)
+    log.loc[log.ts >= day(REFERENCE_DAYS + 1.75), "amount"] *= 100
     sources = publish(log, columns, url, folder)
     for feature, function in functions(log, columns):
         yield feature, "python", min(timings(2, function))
-    for interface, run in {"python": in_python, "command": as_command}.items():
+    for interface, run in {"command": as_command, "python": in_python}.items():
         for feature, command in commands(sources, folder, interface):
-            yield f"spia {feature}", interface, seconds(run, command)
+            yield re.sub(r"\w+", r"`spia \g<0>`", feature, count=1), interface, seconds(run, command)
 
 
 def main() -> None:
     options = parser_of(__doc__, rows=500, columns=50).parse_args()
     sizes = {"small": (50, 12), "large": (options.rows, options.columns)}
-    workflows = ("workflows.runs.measuring", "workflows.on_call.delivery", "workflows.init.writing")
-    for module in (*workflows, "sources.postgres"):
-        import_module(f"monitoring.{module}")
+    for layer in (monitoring.workflows, monitoring.sources):
+        for module in walk_packages(layer.__path__, f"{layer.__name__}."):
+            import_module(module.name)
     cells: dict[str, dict[tuple[str, str], str]] = {}
     with throwaway_postgres() as (url, scratch):
         os.environ.update(SPIA_DATABASE_URL=url, SPIA_HOME=str(scratch))
