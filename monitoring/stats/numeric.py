@@ -63,7 +63,7 @@ class NumericProfile:
     def spelling(self) -> Spelling | None:
         """If the column is a flag."""
         values = self.sample.values
-        ends = [0, values.searchsorted(0.0, "right"), -1]
+        ends = [0, int(values.searchsorted(0.0, "right")), -1]
         return spelling_of(values.take(ends, mode="wrap").tolist()) if len(values) else None
 
     def measure(self, values: Floats, malformed: int = 0) -> NumericPass:

@@ -133,9 +133,9 @@ class _Run:
         return list(rescore(outcomes, self.monitor, self.log, digests, as_of, likely_changed=likely_changed))
 
     def _revise(self, rescored: list[Rescored]) -> None:
-        for span, quality, digest in rescored:
-            with self.engine.begin() as connection:
-                monitors.lock(connection, self.monitor.name)
+        with self.engine.begin() as connection:
+            monitors.lock(connection, self.monitor.name)
+            for span, quality, digest in rescored:
                 windows.revise_quality(connection, self.monitor.name, span.start, quality, digest)
 
     def _keep(self, connection: Connection, reference: Reference) -> None:
