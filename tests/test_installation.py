@@ -14,6 +14,7 @@ from tests.support.postgres import load_table
 from tests.support.stack_monitors import DAY, HOUR, settings, steady_log, this_hour
 
 OLDEST_AIRFLOW, ITS_RELEASE_DAY = "3.3.0", "2026-07-06"
+TWO_MONTHS_BEFORE = "2026-05-06"
 UNIT_CHANGE = "a unit change?"
 
 
@@ -91,7 +92,10 @@ def test_the_demo_runs_with_the_airflow_extra(folder, wheel, python, as_another_
 @pytest.mark.soak
 @pytest.mark.airflow
 def test_the_oldest_airflow_takes_one_install_and_one_dag_file(folder, wheel, database_url):
-    """Its release day stands in for Airflow's constraints, which no package carries."""
+    """No package carries Airflow's constraints, so its release day stands in for them.
+
+    They are drawn up earlier and hold some packages back, so what Spia adds must be two months older still.
+    """
     extras = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert extras["airflow"][0].startswith(f"apache-airflow>={OLDEST_AIRFLOW.removesuffix('.0')},")
     installed = Environment(folder / "env", find_python("3.11"))
@@ -102,7 +106,8 @@ def test_the_oldest_airflow_takes_one_install_and_one_dag_file(folder, wheel, da
     airflow.environment |= {"SPIA_DATABASE_URL": database_url, "AIRFLOW_CONN_WAREHOUSE": database_url}
     monitor = shop_with_a_unit_change(database_url) | {"source": {"connection": "warehouse", "table": "shop"}}
 
-    installed.pip("install", *as_released, "--constraint", folder / "constraints.txt", wheel)
+    held_back = ("--compile-bytecode", "--exclude-newer", TWO_MONTHS_BEFORE)
+    installed.pip("install", *held_back, "--constraint", folder / "constraints.txt", wheel)
     with airflow.as_plain_airflow(database_url):
         shutil.copy(PROJECT / "dags/spia_dags.py", airflow.home / "airflow/dags")
         dag = airflow.add_monitor(monitor)
