@@ -7,25 +7,25 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
-from monitoring.domain.clock import spoken_time
 from monitoring.domain.columns import Kind
 from monitoring.domain.progress import Progress, silent
 from monitoring.domain.readings import Reading
 from monitoring.domain.settings.monitor import Monitor
 from monitoring.domain.windows import Span
-from monitoring.domain.wording import listed
 from monitoring.policy.alarms.baseline import Baseline, learn_baseline
+from monitoring.policy.alarms.blind_spots import find_blind_spots
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.calendar import Calendar
-from monitoring.policy.alarms.faults import ReferenceFault, find_faults
-from monitoring.policy.alarms.history import FULL_WEEK, History, Residuals
+from monitoring.policy.alarms.faults import find_faults
+from monitoring.policy.alarms.history import History, Residuals
 from monitoring.policy.alarms.instruments import Instruments
 from monitoring.policy.alarms.service_readings import volume_reading
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import Log
 from monitoring.stats.profile import Profile
 from monitoring.workflows.quality.feed import reference_readings
-from monitoring.workflows.reference_rows import ReferenceRows, read_reference
+from monitoring.workflows.reference_notes import blind_spot_notes, fault_note, length_notes, output_notes
+from monitoring.workflows.reference_rows import read_reference
 
 _MOST_LEFT_OUT = 0.3
 
@@ -86,7 +86,7 @@ def learn_reference(
     faulty = {window for fault in faults for window in fault.windows}
     if left_out := len(faulty) <= _MOST_LEFT_OUT * len(residuals.history.windows):
         reference, _ = _learn(monitor, log, span, [*exclude, *sorted(faulty)], progress, as_of)
-    return replace(reference, notes=(_fault_note(faults, left_out, monitor), *reference.notes))
+    return replace(reference, notes=(fault_note(faults, left_out, monitor), *reference.notes))
 
 
 def _learn(
@@ -113,10 +113,11 @@ def _learn(
     baseline, residuals = learn_baseline(history, Calendar.of(monitor), Budget.of(monitor))
     profile = instruments.features.profile
     notes = (
-        *_length_notes(source, days=residuals.day.max() + 1),
+        *length_notes(source, residuals.days),
+        *blind_spot_notes(find_blind_spots(baseline.tolerance, residuals), monitor),
         *source.notes,
         *profile.notes,
-        *_output_notes(monitor, instruments),
+        *output_notes(monitor, instruments),
         *outcomes.notes,
     )
     reference = Reference(
@@ -136,39 +137,3 @@ def _learn(
 
 def _short_hash(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:12]
-
-
-def _length_notes(source: ReferenceRows, days: int) -> Iterator[str]:
-    fallback = "Alarms fall back on wide limits that allow for window size"
-    if source.span is None:
-        yield (
-            f"The reference has no timestamps, so daily and weekly cycles are unknown. {fallback}, "
-            "and a strong cycle can still alarm. Use two to four weeks of the log as soon as it has them."
-        )
-    elif days < FULL_WEEK:
-        yield (
-            f"The reference is too short to show a weekly cycle: it covers {days} of 7 days. {fallback}. "
-            "Use two to four weeks as soon as the log has them."
-        )
-
-
-def _output_notes(monitor: Monitor, instruments: Instruments) -> Iterator[str]:
-    columns, profiles = monitor.columns, instruments.outputs.profile.columns
-    declared = filter(None, (columns.score, columns.prediction, *columns.class_scores.values()))
-    if unknown := [name for name in declared if name not in profiles or not profiles[name].summary.count]:
-        yield (
-            f"The reference has no values of {listed(unknown)}, so a shift in them raises no finding. "
-            "Use one that holds the model's outputs."
-        )
-
-
-def _fault_note(faults: list[ReferenceFault], left_out: bool, monitor: Monitor) -> str:
-    def described(fault: ReferenceFault) -> str:
-        start, end = (spoken_time(moment, monitor.timezone) for moment in (fault.span.start, fault.span.end))
-        return f"{fault.key.column or fault.key.signal} ({fault.key.statistic}) from {start} to {end}"
-
-    named = listed([described(fault) for fault in faults], most=5)
-    advice = "That is too much to leave out: choose another period."
-    if left_out:
-        advice = "Those windows are left out of it."
-    return f"The reference itself seems to hold a fault: {named}. {advice}"

@@ -1,7 +1,7 @@
 """Finding a fault inside the reference, which would otherwise be learned as normal."""
 
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
 
@@ -18,6 +18,9 @@ _BLIP = 0.004
 _ORDINARY, _SURE = 2.0, 6.0
 """Deviances: what any day reaches, and what chance does not."""
 _MOST_OF_THE_DAYS = 0.25
+_POOLED = 9
+_IN_TIME = np.ones((1, 3, 1), bool)
+"""Neighbours along the windows, of arrays by side, window and series."""
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,26 @@ def find_faults(residuals: Residuals) -> list[ReferenceFault]:
 
     Bad weather comes in all sizes, so it leaves no such gap and is learned as a heavy tail.
     """
-    history, days = residuals.history, residuals.day.max() + 1
-    if days < FULL_WEEK:
+    # Only learning comes here, so other runs are spared the import.
+    from scipy.ndimage import binary_propagation, uniform_filter1d
+
+    history, watchlist = residuals.history, residuals.history.watchlist
+    if residuals.days < FULL_WEEK:
         return []
-    watchlist, gross = history.watchlist, _gross(residuals)
     # A fault lifts what is expected of all other days, so each side is looked at alone.
-    up, down = (
-        _stands_apart(side * residuals.deviance, mask, residuals)
-        for side, mask in zip(SIDES, gross, strict=True)
+    surprise = SIDES[:, None] * residuals.deviance
+    # In thin windows a lasting fault only stands out when several are taken together.
+    pooled = uniform_filter1d(surprise, _POOLED, axis=1) * sqrt(_POOLED)
+    apart = np.array(
+        [
+            _stands_apart(alone, residuals) | _stands_apart(together, residuals)
+            for alone, together in zip(surprise, pooled, strict=True)
+        ]
     )
-    faulty = up | down
+    # A fault goes on through thin hours that could not prove it, and holds only part of its first and last.
+    along = (surprise > _SURE) | residuals.exceed(watchlist.gross / 2) | (history.size == 0)
+    runs = binary_propagation(apart & _gross(residuals), _IN_TIME, along)
+    faulty = runs.any(axis=0) & (history.size > 0)
     counts = faulty.sum(axis=0)
 
     faults: dict[str, ReferenceFault] = {}
@@ -63,14 +76,11 @@ def _gross(residuals: Residuals) -> Bools:
     return residuals.exceed(watchlist.gross) & by_week.exceed(watchlist.gross) & ~watchlist.distance
 
 
-def _stands_apart(surprise: Floats, gross: Bools, residuals: Residuals) -> Bools:
-    """Which gross readings lie above a wide gap among the worst days of their series."""
+def _stands_apart(surprise: Floats, residuals: Residuals) -> Bools:
+    """Which windows lie above a wide gap among the worst days of their series."""
     by_day = -np.sort(-residuals.daily(np.maximum, surprise), axis=0)
     worst = by_day[: ceil(len(by_day) * _MOST_OF_THE_DAYS) + 1]
     gaps = worst[:-1] / np.maximum(worst[1:], _ORDINARY)
     below_gap = worst[gaps.argmax(axis=0) + 1, np.arange(worst.shape[1])]
     above = surprise > np.maximum(below_gap, _SURE)
-    wide = gaps.max(axis=0) >= np.where(above.mean(axis=0) < _BLIP, _GAP_OF_A_BLIP, _GAP)
-    core = np.pad(gross & above & wide, [(1, 1), (0, 0)])
-    # A fault does not keep to the hour, so its first and last windows hold only a part of it.
-    return above & (core[:-2] | core[1:-1] | core[2:])
+    return above & (gaps.max(axis=0) >= np.where(above.mean(axis=0) < _BLIP, _GAP_OF_A_BLIP, _GAP))

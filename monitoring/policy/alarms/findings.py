@@ -44,10 +44,14 @@ def describe_alarms(
     told = {_subject(finding): finding for finding in earlier}
     findings = []
     for subject, group in groups.items():
+        before = told.get(subject)
         if not all(alarm.fading for alarm in group):
-            findings.append(_finding(subject, group, instruments, now, zone))
-        elif subject in told:
-            findings.append(told[subject])
+            finding = _finding(subject, group, instruments, now, zone)
+            behind = [alarm.fading for alarm in group if alarm.signal is finding.signal]
+            unchanged = before and before.signal is finding.signal and behind and all(behind)
+            findings.append(before if before and unchanged else finding)
+        elif before:
+            findings.append(before)
     return findings
 
 

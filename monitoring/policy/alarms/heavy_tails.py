@@ -9,7 +9,6 @@ from monitoring.domain.settings.monitor import DAY
 from monitoring.policy.alarms.budget import Budget
 from monitoring.policy.alarms.expectation import Tolerance
 from monitoring.policy.alarms.history import Residuals
-from monitoring.policy.alarms.watchlist import SIDES
 from monitoring.stats.noise import Noise, excursions
 from monitoring.stats.tails import rare_day, rarely_exceeded, tail_index
 
@@ -57,10 +56,8 @@ def _room_for_storms(tolerance: Tolerance, residuals: Residuals, budget: Budget)
 
 def _reach_of_freak_days(noise: Noise, residuals: Residuals, budget: Budget) -> Floats:
     """The effect, by side, that a whole day may have. A guess at a tail never excuses a gross change."""
-    watchlist = residuals.history.watchlist
     evidence, precision = residuals.daily(np.add, noise.weighed(residuals.deviance, residuals.information))
     # Where a day's level is mostly sampling noise, it would hide the tail of the others.
-    wandering = (noise.wander * np.median(precision, axis=0) > 1) & ~watchlist.distance
+    wandering = (noise.wander * np.median(precision, axis=0) > 1) & ~residuals.history.watchlist.distance
     z = rare_day(noise.z_score(evidence, precision), wandering, budget.quiet_days_of_a_part)
-    gross = watchlist.laws.offset(residuals.usual, SIDES * watchlist.gross)
-    return np.fmin(z * np.sqrt(noise.wander), watchlist.laws.effect(gross, residuals.usual))
+    return np.fmin(z * np.sqrt(noise.wander), residuals.gross_effect)

@@ -48,8 +48,18 @@ class Residuals:
     information: Floats
 
     @property
+    def days(self) -> int:
+        return int(self.day.max()) + 1
+
+    @property
     def usual(self) -> Floats:
         return np.median(self.expected, axis=0)
+
+    @property
+    def gross_effect(self) -> Floats:
+        """That of a gross change from the usual level, by side."""
+        laws, usual = self.history.watchlist.laws, self.usual
+        return laws.effect(laws.offset(usual, SIDES * self.history.watchlist.gross), usual)
 
     @property
     def windows_a_day(self) -> Floats:

@@ -186,3 +186,12 @@ def test_healthy_readings_lie_in_their_bands(watcher, log):
     assert np.mean((value < low - 1e-9) | (value > high + 1e-9)) < 0.02
     amount = traces[0].keys.index(("distribution", "location", "amount", None))
     assert low[3, amount] > high[15, amount]
+
+
+def test_a_new_category_keeps_its_name_through_a_window_that_lacks_it(watcher, log):
+    renamed = changed(log, "channel", lambda x: "app", 0.05, hours=4)
+    shifted = changed(renamed, "channel", lambda x: x.replace("web", "shop"), 0.5, hours=5)
+
+    (finding,) = [finding for finding in watcher.findings(shifted)[4] if finding.column == "channel"]
+
+    assert "'app'" in finding.message

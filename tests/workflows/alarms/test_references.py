@@ -121,6 +121,25 @@ def test_the_hours_that_a_fault_only_touches_are_left_out_with_it(tmp_path, log)
     assert "from 13:00 UTC on 8 Jan to 16:00 UTC on 8 Jan" in Watcher.of(tmp_path, holding).reference.notes[0]
 
 
+def test_a_long_fault_is_left_out_through_its_thin_nights(tmp_path):
+    live = START + 14 * DAY
+    holding = changed(
+        healthy_log(15, 60), "age", lambda x: x + 10, start=START + 3 * DAY + 12 * HOUR, hours=48
+    )
+
+    watcher = Watcher.of(tmp_path, holding, reference={"start": START, "end": live})
+
+    assert len(watcher.reference.left_out) == 48
+
+
+def test_a_reference_that_is_too_faulty_to_mend_says_what_it_cannot_see(tmp_path, log):
+    holding = changed(log, "amount", lambda x: x * 100, start=START + DAY, hours=3 * 24)
+
+    (note,) = Watcher.of(tmp_path, holding).reference.notes
+
+    assert "may raise no finding: amount (location) around" in note
+
+
 def test_a_job_that_comes_each_week_is_no_fault(tmp_path):
     log, live = healthy_log(days=17, rows_an_hour=60), START + 14 * DAY
     job = log[(log.ts.dt.day_of_week == 2) & (log.ts.dt.hour == 13)].assign(channel="phone")
