@@ -63,7 +63,7 @@ def compare(
     joint = [name for name, column in columns.items() if column.status in _PRESENT and name not in pair.times]
     sides = pair.reference.select(joint), pair.current.select(joint)
     before, after = map_columns(RowSample.of, sides, min(pair.reference_rows, pair.rows))
-    classifier = classifier_test(before, after, permutations)
+    classifier = classifier_test(before, after, permutations, reference_rows=len(before))
     discrepancy = mmd_test(before, after, MMD_PERMUTATIONS) if mmd else None
     findings = findings or dependence_findings(classifier, before, after)
     if finding := classifier_finding(classifier, alone=not findings):
