@@ -17,7 +17,6 @@ from monitoring.models.measures import merit
 from monitoring.stats.threads import map_columns
 
 _VALIDATION_ROWS = 150_000
-_FAR_MORE = 3
 
 
 @dataclass(frozen=True)
@@ -71,16 +70,13 @@ def search(candidates: Sequence[Recipe], folds: Sequence[Fold], progress: Progre
     validation, first = Examples.concat(parts), folds[0].training
     best: dict[Family, Trial] = {}
     trials: list[Trial] = []
-    plenty = len(first) > _FAR_MORE * SIFTING[-1].rows
-    late_bloomers = [recipe for recipe in candidates if plenty and recipe.needs_many_rows]
     for number, sift in progress(enumerate(SIFTING), "Comparing recipes", len(SIFTING)):
         if not number or len(first) > SIFTING[number - 1].rows:
             trials = _try(candidates, [(first.thinned(sift.rows), validation)], validation, complete=False)
             best |= _best_of_each(trials)
             candidates = _survivors(trials, sift)
     pairs = [(fold.training.thinned(LAST_ROWS), part) for fold, part in zip(folds, parts, strict=True)]
-    finalists = [*candidates, *(recipe for recipe in late_bloomers if recipe not in candidates)]
-    trials = _try(finalists, pairs, validation, complete=True)
+    trials = _try(candidates, pairs, validation, complete=True)
     return Search(validation, best | _best_of_each(trials), trials[0])
 
 

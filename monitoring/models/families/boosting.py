@@ -64,10 +64,6 @@ class Boosting(Recipe):
     """Trees from before a change, to build on."""
 
     @property
-    def needs_many_rows(self) -> bool:
-        return not self.one_hot
-
-    @property
     def builds_on_older_rows(self) -> bool:
         return self.elder is not None
 

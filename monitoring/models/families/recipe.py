@@ -35,11 +35,6 @@ class Recipe(ABC):
         return self._fit(balanced(examples, self.balance, self.smote), watched, threads)
 
     @property
-    def needs_many_rows(self) -> bool:
-        """It overfits a sample, so a trial on few rows says little of it."""
-        return False
-
-    @property
     def builds_on_older_rows(self) -> bool:
         """Whether it starts from a fit on the rows before a change."""
         return False
