@@ -22,7 +22,7 @@ class Curve:
     wanted: Floats
 
     def __call__(self, outputs: Floats) -> Floats:
-        return expit(np.interp(_log_odds(outputs), self.given, self.wanted))
+        return expit(np.interp(log_odds(outputs), self.given, self.wanted))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Calibration:
     def learn(cls, truth: Array, outputs: Floats, weights: Floats) -> Self:
         """From class codes, and outputs on rows that the model was not fitted on."""
         pairs = zip(indicators(truth, outputs).T, outputs.T, strict=True)
-        return cls(tuple(_curve(happened, _log_odds(column), weights) for happened, column in pairs))
+        return cls(tuple(_curve(happened, log_odds(column), weights) for happened, column in pairs))
 
     @property
     def is_isotonic(self) -> bool:
@@ -53,7 +53,7 @@ def indicators(truth: Array, outputs: Floats) -> Bools:
     return truth[:, None] == (np.arange(outputs.shape[1]) if outputs.shape[1] > 1 else 1)
 
 
-def _log_odds(outputs: Floats) -> Floats:
+def log_odds(outputs: Floats) -> Floats:
     return logit(outputs.clip(_EDGE, 1 - _EDGE))
 
 
@@ -81,9 +81,9 @@ def _sigmoid(happened: Bools, given: Floats, weights: Floats) -> tuple[float, fl
     targets = np.where(happened, (positives + 1) / (positives + 2), 1 / (negatives + 2))
 
     def loss(line: Floats) -> tuple[float, Floats]:
-        log_odds = line[0] * given + line[1]
-        residuals = weights * (expit(log_odds) - targets)
-        value = weights @ (np.logaddexp(0, log_odds) - targets * log_odds)
+        fitted = line[0] * given + line[1]
+        residuals = weights * (expit(fitted) - targets)
+        value = weights @ (np.logaddexp(0, fitted) - targets * fitted)
         return value, np.array([residuals @ given, residuals.sum()])
 
     slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=[(_LEAST_SLOPE, None), (None, None)]).x

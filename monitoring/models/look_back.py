@@ -10,7 +10,9 @@ from monitoring.domain.rows import as_moment
 from monitoring.domain.training import LookBack
 from monitoring.models.examples import FEWEST_OF_A_CLASS, Examples
 from monitoring.models.families.boosting import Booster, Boosting
+from monitoring.models.families.recipe import Estimator
 from monitoring.models.history import Fold, History
+from monitoring.models.level import levelled, wander
 from monitoring.models.measures import row_losses
 from monitoring.stats.threads import map_columns
 
@@ -23,6 +25,8 @@ _EVIDENCE = 2.5
 """Standard errors by which a shorter past must win. Dropping good rows is the dearer mistake."""
 _LEAST_GAIN = 0.02
 """As a share of the loss. On a long log, even the accidents of sampling stand out from the noise."""
+_LEEWAY = 3
+"""Within so many times its usual wander, a new level of the labels is a spell and no new rule."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,8 @@ def _refined(examples: Examples, rough: np.datetime64) -> np.datetime64:
     if not (len(near) and before.can_teach and after.can_teach):
         return rough
     # Equally many rows a side, or the better-fed model would win the rows of either.
-    old, new = _losses([before[-max(len(after), len(before) // 8) :], after], near)
+    fits = _fits([before[-max(len(after), len(before) // 8) :], after], _QUICK)
+    old, new = (row_losses(near, fit.predict(near.matrix)) for fit in fits)
     return near.times[np.argmin(np.cumsum(near.weights * (old - new)))]
 
 
@@ -92,14 +97,21 @@ def _test(history: History, start: np.datetime64 | None, change: np.datetime64) 
     if len(times) < FEWEST_OF_A_CLASS:
         return Past(None, ())
     cut = times[len(times) * 2 // 3]
-    fold = history.fold(change, cut)
-    if not fold.training.can_teach:
+    fold, older = history.fold(change, cut), history.examples(start, change).thinned(_ROWS)
+    if not (fold.training.can_teach and len(older)):
         return Past(None, ())
     whole, newest = history.examples(start, cut, fold.as_of), fold.validation.thinned(_ROWS)
     # Both sides may build on the older trees, or the side that had them would win by its size alone.
     heir = replace(_QUICK, rate=0.1, elder=elder(history, change, fold))
-    afresh, inherited = (_losses([whole, fold.training], newest, recipe) for recipe in (_QUICK, heir))
-    long, short = (min(pair, key=newest.weights.dot) for pair in zip(afresh, inherited, strict=True))
+    afresh, inherited = (_fits([whole, fold.training], recipe) for recipe in (_QUICK, heir))
+    leeway = _LEEWAY * wander(older, afresh[0].predict(older.matrix), newest.weights.sum())
+
+    def losses(fit: Estimator) -> Floats:
+        return row_losses(newest, levelled(newest, fit.predict(newest.matrix), leeway))
+
+    long, short = (
+        min(map(losses, fits), key=newest.weights.dot) for fits in zip(afresh, inherited, strict=True)
+    )
 
     worthwhile = newest.weights @ short < (1 - _LEAST_GAIN) * (newest.weights @ long)
     shifted = bool(worthwhile) and _is_clear(long - short, newest.weights)
@@ -107,10 +119,10 @@ def _test(history: History, start: np.datetime64 | None, change: np.datetime64) 
         LookBack(
             start=as_moment(rows.times[0]),
             rows=len(rows),
-            loss=float(np.average(losses, weights=newest.weights)),
+            loss=float(np.average(side, weights=newest.weights)),
             chosen=chosen,
         )
-        for rows, losses, chosen in ((whole, long, not shifted), (fold.training, short, shifted))
+        for rows, side, chosen in ((whole, long, not shifted), (fold.training, short, shifted))
     )
     return Past(change if shifted else None, trials)
 
@@ -122,8 +134,5 @@ def _is_clear(gains: Floats, weights: Floats) -> bool:
     return bool(weights @ gains > _EVIDENCE * max(np.linalg.norm(spread), np.linalg.norm(stretches)))
 
 
-def _losses(trainings: list[Examples], later: Examples, recipe: Boosting = _QUICK) -> list[Floats]:
-    def losses(training: Examples) -> Floats:
-        return row_losses(later, recipe.fit(training.thinned(_ROWS)).predict(later.matrix))
-
-    return map_columns(losses, trainings, sum(map(len, trainings)))
+def _fits(trainings: list[Examples], recipe: Boosting) -> list[Estimator]:
+    return map_columns(lambda rows: recipe.fit(rows.thinned(_ROWS)), trainings, sum(map(len, trainings)))

@@ -56,7 +56,9 @@ def train(
 
     calibration, threshold = Calibration(), None
     if target.task is not Task.REGRESSION:
-        calibration = Calibration.learn(validation.truth, winner.outputs, _steadied(validation, folds))
+        calibration = Calibration.learn(
+            validation.truth, winner.outputs, _steadied(validation, folds, examples)
+        )
     if target.task is Task.BINARY:
         threshold = best_threshold(validation, calibration(winner.outputs), monitor.labels.costs)
 
@@ -77,17 +79,19 @@ def train(
     return Candidate(model, report, as_moment(fitted_on.times[0]), as_moment(end), len(fitted_on))
 
 
-def _steadied(validation: Examples, folds: Sequence[Fold]) -> Floats:
+def _steadied(validation: Examples, folds: Sequence[Fold], examples: Examples) -> Floats:
     """Weights that undo chance differences between the class rates of training and validation rows.
 
     The last fit learns from both, so a calibration that corrected for the difference would count it twice.
+    Of a real difference they undo the part that the last fit, on all `examples`, learns by itself.
     """
     sizes = [len(fold.validation) for fold in folds]
     trained = np.average([fold.training.shares for fold in folds], axis=0, weights=sizes)
     gap = np.log(trained / validation.shares)
     noise = 1 / np.maximum(validation.counts, 1) + 1 / np.maximum(folds[0].training.counts, 1)
     by_chance = np.minimum(1, _CHANCE**2 * noise / np.maximum(gap**2, 1e-12))
-    return validation.weights * np.exp(by_chance * gap)[validation.truth]
+    undone = by_chance * gap + (1 - by_chance) * np.log(trained / examples.shares)
+    return validation.weights * np.exp(undone)[validation.truth]
 
 
 def _hold_back(history: History, longest: timedelta) -> tuple[History, Past, np.datetime64]:

@@ -5,6 +5,7 @@ import statsmodels.api as sm
 from sklearn.metrics import average_precision_score, f1_score, r2_score
 
 from benchmarks.fraud_log import day, features, fraud_log, plain_xgboost
+from benchmarks.tables import flights
 from monitoring.domain.errors import InputError
 from monitoring.models.families.forest import Bagging
 from monitoring.models.look_back import search_past
@@ -60,6 +61,42 @@ def test_a_week_of_labels_after_a_concept_shift_wins_back_what_was_lost(rows, se
     assert (recovered - after) / (before - after) >= 0.8
     assert abs(candidate.report.look_backs[1].start - day(28)) < pd.Timedelta(hours=12)
     assert candidate.end < log.ts.max()
+
+
+@pytest.mark.parametrize(("wander", "is_a_change"), [(0.9, False), (0, True)])
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_a_new_level_is_a_change_only_where_the_level_used_to_be_steady(task, wander, is_a_change):
+    log, random = small_log(12_000, days=24, base=-1), np.random.default_rng(1)
+    days = (log.ts - day(0)).dt.days
+    outcome = log.risk + np.where(days < 20, wander * np.sin(days), -1.5)
+    outcome += random.logistic(size=len(log))
+
+    past = search_past(history_of(log.assign(label=(outcome > 0) * 1 if task == "binary" else outcome)))
+
+    assert (past.start is not None) == is_a_change
+
+
+def test_a_calm_end_of_march_is_no_change_of_rule_for_flight_delays():
+    rows = flights().query("month <= 3").dropna(subset="arr_delay")
+    departure = pd.to_datetime(rows.time_hour, utc=True) + pd.to_timedelta(rows.minute, unit="m")
+    log = rows.assign(ts=departure, label=(rows.arr_delay > 60) * 1).sort_values("ts", kind="stable")
+
+    history = history_of(log, features=["dep_delay", "carrier", "origin", "dest", "distance", "hour"])
+
+    assert search_past(history).start is None
+
+
+def test_after_a_long_spell_the_scores_follow_the_later_rate_and_do_not_overshoot():
+    log, random = small_log(40_000, days=40), np.random.default_rng(1)
+    days = (log.ts - day(0)).dt.days
+    level = 0.9 * np.sin(days) + np.where(days < 20, 1, 0)
+    log = log.assign(label=(random.logistic(size=len(log)) < log.risk + level) * 1)
+
+    candidate = trained(log, retrain=LINEAR)
+
+    validated = log[log.label.cumsum() > 0.55 * log.label.sum()]
+    assert candidate.start < day(1)
+    assert scored(candidate.model, log).mean() == pytest.approx(validated.label.mean(), rel=0.06)
 
 
 def test_a_change_of_the_last_day_is_learnt_and_not_held_back():
