@@ -38,26 +38,9 @@ def find_faults(residuals: Residuals) -> list[ReferenceFault]:
 
     Bad weather comes in all sizes, so it leaves no such gap and is learned as a heavy tail.
     """
-    # Only learning comes here, so other runs are spared the import.
-    from scipy.ndimage import binary_propagation, uniform_filter1d
-
-    history, watchlist = residuals.history, residuals.history.watchlist
     if residuals.days < FULL_WEEK:
         return []
-    # A fault lifts what is expected of all other days, so each side is looked at alone.
-    surprise = SIDES[:, None] * residuals.deviance
-    # In thin windows a lasting fault only stands out when several are taken together.
-    pooled = uniform_filter1d(surprise, _POOLED, axis=1) * sqrt(_POOLED)
-    apart = np.array(
-        [
-            _stands_apart(alone, residuals) | _stands_apart(together, residuals)
-            for alone, together in zip(surprise, pooled, strict=True)
-        ]
-    )
-    # A fault goes on through thin hours that could not prove it, and holds only part of its first and last.
-    along = (surprise > _SURE) | residuals.exceed(watchlist.gross / 2) | (history.size == 0)
-    runs = binary_propagation(apart & _gross(residuals), _IN_TIME, along)
-    faulty = runs.any(axis=0) & (history.size > 0)
+    history, watchlist, faulty = residuals.history, residuals.history.watchlist, _faulty(residuals)
     counts = faulty.sum(axis=0)
 
     faults: dict[str, ReferenceFault] = {}
@@ -66,6 +49,22 @@ def find_faults(residuals: Residuals) -> list[ReferenceFault]:
         windows = tuple(history.windows[at] for at in np.flatnonzero(faulty[:, series]))
         faults.setdefault(key.column or key.signal, ReferenceFault(key, windows))
     return list(faults.values())
+
+
+def _faulty(residuals: Residuals) -> Bools:
+    """Windows by series."""
+    # Only learning comes here, so other runs are spared the import.
+    from scipy.ndimage import binary_propagation, uniform_filter1d
+
+    gross, read = residuals.history.watchlist.gross, residuals.history.size > 0
+    # A fault lifts what is expected of all other days, so each side is looked at alone.
+    surprise = SIDES[:, None] * residuals.deviance
+    # In thin windows a lasting fault only stands out when several are taken together.
+    pooled = uniform_filter1d(surprise, _POOLED, axis=1) * sqrt(_POOLED)
+    apart = np.any([[_stands_apart(side, residuals) for side in z] for z in (surprise, pooled)], axis=0)
+    # A fault goes on through hours too thin to prove it, and holds only part of its first and last.
+    along = residuals.exceed(gross / 2) | (residuals.exceed(gross / 4) & (surprise > _SURE)) | ~read
+    return binary_propagation(apart & _gross(residuals), _IN_TIME, along).any(axis=0) & read
 
 
 def _gross(residuals: Residuals) -> Bools:
