@@ -35,9 +35,11 @@ class PairSearch(NamedTuple):
         return cls(columns, side, [tuple(Scale.even(cells, side) for cells in shape) for shape in shapes])
 
 
-# Fine cells see categories and ties, coarse ones need fewer rows, and the tails see a bound that moved.
-_COARSE, _TAILS = Scale.even(8), Scale.cut_at(2, 4, 12, BINS - 12, BINS - 4, BINS - 2)
-_SINGLE_SCALES = [(scale,) for scale in (Scale.even(BINS), _COARSE, _TAILS)]
+# Fine cells see categories and ties, coarse ones need fewer rows, and a cut near the ends sees a bound.
+_COARSE = Scale.even(8)
+_BOUNDS = [Scale.cut_at(at, at + 1, BINS - at - 1, BINS - at) for at in (1, 2, 3, 4, 5, 6, 8, 12)]
+_ALL_BOUNDS = np.hstack([scale.merge for scale in _BOUNDS])
+_SINGLE_SCALES = [(scale,) for scale in (Scale.even(BINS), _COARSE, *_BOUNDS)]
 _SHORT_SEARCH = PairSearch.of(16, (32, 32), (8, 8))
 _FULL_SEARCH = PairSearch.of(48, (64, 64), (32, 32), (13, 13), (8, 8), (64, 4), (4, 64))
 _TRIPLE_SCALES = (Scale.even(4),) * 3
@@ -63,12 +65,16 @@ def telling_grids(bins: Array, errors_now: Callable[[], Floats], promise: Floats
 
 def _columns(bins: Array, errors: Floats) -> Found:
     sums = _tabulate(bins, errors, BINS)
-    evidence = np.array(
-        [_evidence(sums), *(_evidence(sums @ scale.merge) for (scale,) in _SINGLE_SCALES[1:])]
+    at_bounds = _evidence((sums @ _ALL_BOUNDS).reshape(3, len(bins) * len(_BOUNDS), -1)).reshape(
+        len(bins), -1
     )
+    evidence = np.vstack([_evidence(sums), _evidence(sums @ _COARSE.merge), at_bounds.T])
     # Where most columns show a little on one scale, each needs less evidence of its own.
     evidence += 2 * np.sort(evidence)[:, [(len(bins) - 1) // 2]].clip(0)
-    evidence[evidence.argmin(axis=0), np.arange(len(bins))] = 0  # Two tables for a column are enough.
+    # Two tables for a column are enough, and only one of them for its bounds.
+    bounds = evidence[-len(_BOUNDS) :]
+    bounds *= np.arange(len(bounds))[:, None] == bounds.argmax(axis=0)
+    evidence[evidence < np.sort(evidence, axis=0)[-2]] = 0
     return _strongest(evidence, _SINGLE_SCALES, np.arange(len(bins))[:, None], MOST_SINGLES)
 
 
