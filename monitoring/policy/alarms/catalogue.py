@@ -29,6 +29,9 @@ WASSERSTEIN = Statistic(
 )
 
 CORRELATION = Statistic("correlation", Signal.DEPENDENCE, Law.MEAN, Watch.BOTH, practical=0.15)
-OTHER_CORRELATION = Statistic("other_correlation", Signal.DEPENDENCE, Law.DISTANCE, Watch.UP, practical=0.2)
+OTHER_CORRELATION = Statistic(
+    "other_correlation", Signal.DEPENDENCE, Law.DISTANCE, Watch.UP, practical=0.2, gross=inf
+)
+"""Among many pairs, a handful of rows line up perfectly now and then, so one window never alarms."""
 AUC = Statistic("auc", Signal.CLASSIFIER, Law.MEAN, Watch.UP, practical=0.06)
 MMD = Statistic("mmd", Signal.MMD, Law.DIVERGENCE, Watch.UP, practical=0.05)
