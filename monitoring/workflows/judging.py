@@ -99,7 +99,8 @@ def _judge(
         with meanwhile(partial(next, labels), parallel) as arrived:
             rows = next(contents)
             describe = partial(describe_window, reference.outcomes, monitor, rows, window)
-            with meanwhile(describe, len(rows) >= WORTH_THREADS) as description:
+            # A very long window leaves no memory for two jobs at once.
+            with meanwhile(describe, WORTH_THREADS <= len(rows) <= MOST_ROWS) as description:
                 measured = reference.instruments.measure(rows, monitor)
                 described, arrivals = description(), arrived()
         readings = [volume_reading(rows), *measured.readings, *described.readings, *arrivals.readings]
