@@ -72,6 +72,11 @@ class Layout:
 
     def to_rows(self, raw: dict[str, Column]) -> Rows:
         """Sort and convert. It empties `raw` column by column, so that the data is never held twice."""
+        rows = self._converted(raw)
+        _release_memory(len(rows))
+        return rows
+
+    def _converted(self, raw: dict[str, Column]) -> Rows:
         times = {
             role: as_times(raw[name], self._zone, name)
             for role, name in self.roles.items()
@@ -81,9 +86,7 @@ class Layout:
         in_order = np.all(np.diff(order.to_numpy()) == 1)
         for name in raw:
             raw[name] = decoded(raw[name]) if in_order else decoded(raw[name]).take(order)
-            if len(order) > _MANY_ROWS:
-                # The allocator would keep the old chunks, though they are too small to hold the next column.
-                pa.default_memory_pool().release_unused()
+            _release_memory(len(order))
         roles = {role: _READERS[role](raw[name]) for role, name in self.roles.items() if role in _READERS}
         roles |= {role: values[order.to_numpy()] for role, values in times.items()}
 
@@ -118,3 +121,9 @@ class Layout:
         late = [name for role, name in self.roles.items() if role in _LATE_ROLES]
         settled = [name for name in self.needed if name not in late and name != self.roles.get("timestamp")]
         return canonical_order(keys, [raw[name] for name in settled], [raw[name] for name in late])
+
+
+def _release_memory(rows: int) -> None:
+    """Arrow's allocator would keep freed chunks, though they are too small to hold a whole column."""
+    if rows > _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
