@@ -27,7 +27,9 @@ from benchmarks.harness import (
 )
 from benchmarks.tables import normal
 from monitoring.domain.settings.monitor import Monitor
+from monitoring.domain.windows import Span
 from monitoring.sources.log import open_log
+from monitoring.stats.threads import meanwhile
 from monitoring.store.database import connect
 from monitoring.workflows.runs.advancing import advance
 from monitoring.workflows.runs.measuring import measure_windows
@@ -54,9 +56,13 @@ def monitor_of(name: str, source: dict, reference_hours: int = 1, **more_columns
 
 
 def run(engine: Engine, monitor: Monitor, hour: int) -> None:
+    """With labels, it also checks three windows for corrections, as a monitor with months of history does."""
     window = monitor.grid.window_at(LIVE + hour * HOUR)
+    older = monitor.grid.windows(Span(LIVE - HOUR, LIVE + 2 * HOUR))
     with open_log(monitor) as log:
-        measure_windows(engine, monitor, log, window, window.end)
+        check = partial(log.label_checksums, older, window.end)
+        with meanwhile(check, bool(monitor.columns.label)):
+            measure_windows(engine, monitor, log, window, window.end)
     advance(engine, monitor, window, window.end)
 
 

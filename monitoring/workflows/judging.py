@@ -24,12 +24,12 @@ from monitoring.policy.quality.segments import MISSING
 from monitoring.sources.log import Log
 from monitoring.stats.threads import WORTH_THREADS, meanwhile
 from monitoring.workflows.later_labels import labels_date, with_labels_as_of
-from monitoring.workflows.quality.feed import label_feed
+from monitoring.workflows.quality.feed import label_feed, looks
 from monitoring.workflows.quality.findings import explain
 from monitoring.workflows.quality.windows import Description, describe_window
 from monitoring.workflows.reference import Reference
 
-_WORTH_CONNECTIONS = 50_000
+_LARGE_WINDOW = 50_000
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,10 @@ def conform(log: Log, reference: Reference) -> None:
     log.flags = {name: spelling for name, spelling in (segments | features).items() if spelling}
 
 
-def reads_in_parallel(monitor: Monitor, reference: Reference) -> bool:
-    """Whether a window is likely to be large enough to pay for another connection to the source."""
+def has_large_windows(monitor: Monitor, reference: Reference) -> bool:
+    """Whether reading a window is likely to be heavy work for a database, and so worth another connection."""
     windows = reference.span.length / monitor.window if reference.span else 1
-    return not monitor.source.file and reference.rows / windows >= _WORTH_CONNECTIONS
+    return not monitor.source.file and reference.rows / windows >= _LARGE_WINDOW
 
 
 def _judge(
@@ -92,11 +92,10 @@ def _judge(
 ) -> Iterator[Judgement]:
     calendar, budget = Calendar.of(monitor), Budget.of(monitor)
     labels = label_feed(reference.outcomes, monitor, log, windows, state.ledger)
-    contents = log.read_windows(windows)
+    contents, large = log.read_windows(windows), has_large_windows(monitor, reference)
     for window in windows:
         # Windows are read in batches, so it is mostly the first that waits for the database.
-        parallel = window is windows[0] and reads_in_parallel(monitor, reference)
-        with meanwhile(partial(next, labels), parallel) as arrived:
+        with meanwhile(partial(next, labels), large and window is windows[0]) as arrived:
             rows = next(contents)
             describe = partial(describe_window, reference.outcomes, monitor, rows, window)
             # A very long window leaves no memory for two jobs at once.
@@ -119,7 +118,8 @@ def _judge(
             "pressure": _pressure(sums.excursions, breached, measured),
         }
         result = _result(monitor, reference, window, measured, described).model_copy(update=verdict)
-        yield Judgement(result, state, traces, arrivals.stale, reference)
+        stale = tuple(sorted({*arrivals.stale, *looks(monitor, window, large)}))
+        yield Judgement(result, state, traces, stale, reference)
 
 
 def measure_only(monitor: Monitor, reference: Reference, log: Log, window: Span) -> WindowResult:

@@ -170,9 +170,9 @@ def test_labelled_at_without_an_index_is_pointed_out(engine, tmp_path, database_
 def test_postgres_read_in_parallel_gives_the_history_that_a_file_does(
     engine, tmp_path, database_url, monkeypatch, labels
 ):
-    monkeypatch.setattr(judging, "_WORTH_CONNECTIONS", 0)
+    monkeypatch.setattr(judging, "_LARGE_WINDOW", 0)
     monkeypatch.setattr(judging, "WORTH_THREADS", 0)
-    log = shop_log(hours=8).rename_axis("id").reset_index()
+    log = shop_log(hours=18).rename_axis("id").reset_index()
     load_table(database_url, "log", log, index="ts")
     settings = {"columns": LABELLED | {"id": "id", "segments": ["channel"]}, "labels": labels}
     in_file, in_table = (Shop(engine, tmp_path, log, **settings) for _ in range(2))
@@ -184,7 +184,7 @@ def test_postgres_read_in_parallel_gives_the_history_that_a_file_does(
 
     for shop in (in_file, in_table):
         shop.run(5)
-        shop.run(8)
+        shop.run(18)
 
     assert [r.model_copy(update={"monitor": "shop"}) for r in in_table.history()] == in_file.history()
     assert in_table.history()[0].quality.auc < 0.5

@@ -4,7 +4,7 @@ import pytest
 
 from monitoring.domain.arrays import pack, unpack
 from monitoring.policy.labels import usable
-from monitoring.policy.quality.ledger import LOOKS, Ledger
+from monitoring.policy.quality.ledger import Ledger
 from monitoring.policy.quality.outcomes import OutcomeReference, learn_outcomes
 from monitoring.sources.log import open_log
 from monitoring.workflows.quality.feed import MOST_RESCORED, label_feed
@@ -119,7 +119,7 @@ def test_the_windows_to_rescore_are_bounded_and_include_those_of_new_labels(tmp_
     (arrivals,) = feed(learn(monitor), monitor, [hours(210)], Ledger())
 
     assert hours(199) in arrivals.stale
-    assert len(arrivals.stale) <= MOST_RESCORED + len(LOOKS)
+    assert len(arrivals.stale) == MOST_RESCORED
 
 
 def test_a_positive_that_comes_after_maturity_is_displayed_but_not_folded_again(tmp_path):

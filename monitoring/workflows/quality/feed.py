@@ -20,13 +20,15 @@ MOST_RESCORED = 48
 """Of the earlier windows that one window's labels belong to. The rest wait for their next look."""
 _FEW_LOOKS = (1, 2, 3, 4, 8, 16, 64, 256, 1024, 3072)
 """Enough where new labels are dated, and only a correction can come unannounced."""
+_FEWEST_LOOKS = (1, 16, 256, 3072)
+"""For large windows, where each look is a heavy read for the source."""
 
 
 @dataclass(frozen=True)
 class Arrivals:
     readings: list[Reading]
     stale: tuple[Span, ...]
-    """Earlier windows whose displayed quality may have changed."""
+    """Earlier windows that these labels belong to."""
     ledger: Ledger
 
 
@@ -42,12 +44,12 @@ def label_feed(
         announced = _announced(outcomes, monitor, log, windows)
         for window, (rows, corrected) in zip(windows, announced, strict=True):
             readings = outcomes.label_readings(rows, monitor, window.end)
-            yield Arrivals(readings, _stale(monitor, window, rows, corrected), ledger)
+            yield Arrivals(readings, _stale(window, rows, corrected), ledger)
     else:
         polled = _polled(outcomes, monitor, log, windows, ledger)
         for window, (rows, after) in zip(windows, polled, strict=True):
             readings = outcomes.label_readings(rows, monitor, window.end)
-            yield Arrivals(readings, _stale(monitor, window, rows), after)
+            yield Arrivals(readings, _stale(window, rows), after)
 
 
 def reference_readings(
@@ -77,11 +79,11 @@ def newly_usable(
     return (rows for rows, _ in _announced(outcomes, monitor, log, spans))
 
 
-def looks(monitor: Monitor, window: Span) -> list[Span]:
+def looks(monitor: Monitor, window: Span, large: bool) -> list[Span]:
     """The earlier windows that are checked along with this one, whether or not they have new labels."""
     maturity = (monitor.labels.matures_after or timedelta()) // window.length
-    ages = _FEW_LOOKS if monitor.columns.dates_labels else LOOKS
-    return [_before(window, maturity + age) for age in ages]
+    ages = _FEWEST_LOOKS if large else _FEW_LOOKS if monitor.columns.dates_labels else LOOKS
+    return [_before(window, maturity + age) for age in ages if monitor.columns.label]
 
 
 def _announced(
@@ -122,11 +124,11 @@ def _polled(
         yield Rows.concat(ready or [own[:0]]), ledger
 
 
-def _stale(monitor: Monitor, window: Span, *batches: Rows | None) -> tuple[Span, ...]:
+def _stale(window: Span, *batches: Rows | None) -> tuple[Span, ...]:
     times = np.concatenate([np.asarray(rows.timestamp) for rows in batches if rows is not None])
     start, length = as_time(window.start), np.timedelta64(window.length)
     ages = np.unique(-((times[times < start] - start) // length))[:MOST_RESCORED]
-    return tuple(sorted({*(_before(window, age) for age in ages.tolist()), *looks(monitor, window)}))
+    return tuple(_before(window, age) for age in reversed(ages.tolist()))
 
 
 def _before(window: Span, age: int) -> Span:

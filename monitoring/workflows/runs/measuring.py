@@ -22,7 +22,7 @@ from monitoring.sources.log import Log
 from monitoring.stats.threads import meanwhile
 from monitoring.store import audit, measurements, monitors, references, rescorings, traces, windows
 from monitoring.store.locks import exclusively
-from monitoring.workflows.judging import State, conform, judge_windows, measure_only, reads_in_parallel
+from monitoring.workflows.judging import State, conform, has_large_windows, judge_windows, measure_only
 from monitoring.workflows.later_labels import labels_date
 from monitoring.workflows.quality.feed import looks
 from monitoring.workflows.quality.windows import Rescored, rescore
@@ -76,11 +76,11 @@ class _Run:
 
     def judge(self, due: Sequence[Span], state: State | None) -> None:
         """The earlier windows that are sure to need a look get it while the new ones are staged."""
-        last = due[-1]
+        last, large = due[-1], has_large_windows(self.monitor, self.reference)
         steady = labels_date(self.monitor, self.reference, last) == self.reference.labels_as_of
-        early = [span for span in looks(self.monitor, last) if steady and span.end <= due[0].start]
+        early = [span for span in looks(self.monitor, last, large) if steady and span.end <= due[0].start]
         look = partial(self._rescore, early, last.end, likely_changed=False)
-        with meanwhile(look, reads_in_parallel(self.monitor, self.reference)) as rescored:
+        with meanwhile(look, large) as rescored:
             self._stage(due, state)
             self._revise(rescored())
         self.revise_quality(last.end, done=early)
