@@ -13,8 +13,6 @@ from monitoring.stats.noise import Noise, excursions
 from monitoring.stats.tails import rare_day, rarely_exceeded, tail_index
 
 _WORST_SEEN_MARGIN = 1.3
-_STORMY_SERIES = 2
-"""Few series of a monitor have storms of their own, and those share the budget."""
 
 
 def with_heavy_tails(tolerance: Tolerance, residuals: Residuals, budget: Budget) -> Tolerance:
@@ -48,8 +46,7 @@ def _room_for_storms(tolerance: Tolerance, residuals: Residuals, budget: Budget)
             narrowing = np.sqrt((scatter[others].mean(axis=0) + 0.1) / (scatter.mean(axis=0) + 0.1))
             bar = np.maximum(threshold * narrowing, _WORST_SEEN_MARGIN * peaks[:, others].max(axis=1))
             excess.append((peaks[:, day] / bar).max(initial=0))
-    rarer = _STORMY_SERIES * budget.quiet_days / len(days)
-    margin = np.maximum(_WORST_SEEN_MARGIN, rarer ** tail_index(peaks))
+    margin = np.maximum(_WORST_SEEN_MARGIN, (budget.quiet_days / len(days)) ** tail_index(peaks))
     own = np.maximum(1, margin * peaks.max(axis=1) / threshold)
     return own * max(1, rarely_exceeded(np.array(excess), budget.quiet_days))
 
