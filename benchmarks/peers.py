@@ -45,6 +45,7 @@ def winter_and_july() -> Tables:
 
 SHAPES: dict[str, Callable[[], Tables]] = {
     "small": partial(shifted, 3_000, 3_000, 30),
+    "narrow": partial(shifted, 10_000, 10_000, 10),
     "large-reference": partial(shifted, 80_000, 2_500, 45),
     "large": partial(shifted, 150_000, 120_000, 35),
     "wide": partial(shifted, 2_000, 2_000, 1_000),

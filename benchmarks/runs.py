@@ -36,7 +36,8 @@ from monitoring.workflows.runs.measuring import measure_windows
 from tests.support.postgres import execute, load_table
 
 LIVE = datetime(2026, 1, 5, tzinfo=UTC)
-HOUR, DAY, WEEK, REPEATS = timedelta(hours=1), 24, 168, 5
+HOUR, DAY, WEEK = timedelta(hours=1), 24, 168
+REPEATS, QUICK_REPEATS = 5, 20
 FEATURES = [f"x{n}" for n in range(50)]
 SEGMENTS = {"channel": ["web", "app", "shop"], "country": ["US", "DE", "GB", "FR", "IT", "ES", "BR", "JP"]}
 
@@ -88,20 +89,20 @@ def settle(url: str) -> None:
 
 
 def time_history(table: Table, url: str, rows: int) -> None:
-    last = DAY + 2 * REPEATS + WEEK - 1
+    last = DAY + 2 * QUICK_REPEATS + WEEK - 1
     load_table(url, "usual", traffic(-WEEK, WEEK + last + 1, rows), index="ts")
     settle(url)
     hourly = partial(seconds, run, connect(url), monitor_of("usual", {"url": url, "table": "usual"}, WEEK))
 
     table.row(f"The first run, which learns a week of {rows:,} rows an hour", duration(hourly(0)))
     hourly(DAY - 1)
-    young = median(map(hourly, range(DAY, DAY + REPEATS)))
+    young = median(map(hourly, range(DAY, DAY + QUICK_REPEATS)))
     table.row("A window, with a day of history", duration(young))
     earlier = {name: f"\"{name}\" - n * interval '1 hour'" for name in ("start", "end")}
     for name in ("measurements", "windows"):
         add_copies(url, name, f"start = '{LIVE}'", 365 * DAY, earlier)
     settle(url)
-    old = median(map(hourly, range(DAY + REPEATS, DAY + 2 * REPEATS)))
+    old = median(map(hourly, range(DAY + QUICK_REPEATS, DAY + 2 * QUICK_REPEATS)))
     table.row(
         "With a year of history", f"{duration(old)}, {old / young:.2f}×", *at_most(old / young, 1.2, "×")
     )

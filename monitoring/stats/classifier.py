@@ -31,26 +31,28 @@ def classifier_test(
 
     A window of under `reference_rows` meets more rows than it has itself: up to that many, or three times.
     """
-    rows = PooledRows.of(
-        reference, window, max(len(window), min(3 * len(window), reference_rows)), len(window)
-    )
+    from_reference = max(len(window), min(3 * len(window), reference_rows))
+    rows = PooledRows.of(reference, window, from_reference, len(window))
     if not rows.names or min(len(reference), len(window)) < FEWEST_ROWS:
         return ClassifierResult()
-    ranks = half_ranks(rows)
+    names, in_window, ranks = rows.names, rows.in_window, half_ranks(rows)
     gaps = ~(rows.values > -np.inf) & ~rows.categorical[:, None]
+    # Touching fresh memory is dear, so each array makes room for the next.
+    del rows
     with single_threaded_blas():
         terms, bins = standard_terms(ranks, gaps), fine_bins(ranks)
-        auc, gains = _cross_validate(terms, bins, rows.in_window)
+        del ranks
+        auc, gains = _cross_validate(terms, bins, in_window)
         p_value = permutation_p_value(
-            lambda sides: _cross_validate(terms, bins, sides)[0], rows.in_window, auc, permutations
+            lambda sides: _cross_validate(terms, bins, sides)[0], in_window, auc, permutations
         )
     negligible = max(1e-12, gains.sum() / 1_000)
     leading = [line for line in np.argsort(-gains)[:SHOWN_COLUMNS] if gains[line] > negligible]
     return ClassifierResult(
         auc=auc,
-        importances={rows.names[line]: round(gains[line] / gains.sum(), 4) for line in leading},
+        importances={names[line]: round(gains[line] / gains.sum(), 4) for line in leading},
         rows=len(window),
-        reference_rows=len(rows.in_window) - len(window),
+        reference_rows=len(in_window) - len(window),
         p_value=p_value,
     )
 

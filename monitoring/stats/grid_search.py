@@ -15,7 +15,7 @@ from monitoring.stats.grids import BINS, Grid, Scale, add_by_cell
 Found = list[tuple[float, Grid]]
 """Each with its evidence."""
 
-LEAST_EVIDENCE = 3.5
+LEAST_EVIDENCE, LEAST_TREND = 3.5, 2.0
 MOST_SINGLES, MOST_PAIRS = 64, 14
 TABULATED_PAIRS = 24
 ALWAYS_PAIRED, TRIPLED_COLUMNS = 4, 16
@@ -95,7 +95,7 @@ def _pairs(bins: Array, errors: Floats, ranked: Ints, search: PairSearch) -> Fou
 def _triple(bins: Array, errors: Floats, ranked: Ints) -> list[Grid]:
     """Triples are too many to tabulate, so only the one whose parity follows the errors best is tried."""
     among = ranked[:TRIPLED_COLUMNS]
-    signs = (bins[among] >= BINS // 2) * np.float32(2) - 1
+    signs = ((bins[among] >= BINS // 2) * np.int8(2) - 1).astype(np.float32)
     weighted = signs * (errors / (np.linalg.norm(errors) + 1e-9)).astype(np.float32)
     evidence = np.zeros((len(among),) * 3)
     for middle in range(1, len(among) - 1):
@@ -111,6 +111,7 @@ def _likely_pairs(cells: Array, errors: Floats, side: int) -> Ints:
     trends = _trends(cells, errors, side)
     promise = np.maximum(trends, trends.T)
     promise[:ALWAYS_PAIRED, :ALWAYS_PAIRED] = np.inf
+    pairs = pairs[promise[*pairs.T] > LEAST_TREND]
     return pairs[np.argsort(-promise[*pairs.T])[:TABULATED_PAIRS]]
 
 

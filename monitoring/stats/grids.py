@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from monitoring.domain.arrays import Array, Ints
+from monitoring.stats.normal_scores import look_up
 
 BINS = 256
 
@@ -14,7 +15,7 @@ BINS = 256
 def fine_bins(ranks: Array) -> Array:
     """Equally full bins, from `half_ranks`."""
     halves = 2 * ranks.shape[1]
-    return (np.arange(1, halves) * BINS // halves).astype(np.uint8).take(ranks)
+    return look_up((np.arange(1, halves) * BINS // halves).astype(np.uint8), ranks)
 
 
 class Scale(NamedTuple):

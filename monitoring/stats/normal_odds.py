@@ -38,7 +38,7 @@ class NormalOdds:
         noise = 1 / before.shape[1] + 1 / after.shape[1]
         shift = after.mean(axis=1) - before.mean(axis=1)
         joint = _joint_terms(before, after, shift)
-        old, new = _second_moments(before[joint]), _second_moments(after[joint])
+        old, new = (_second_moments(_only(side, joint)) for side in (before, after))
         # Once whitened, the estimates are nearly independent, and all have the same noise.
         variances, axes = np.linalg.eigh((old + new) / 2)
         whiten = axes / np.sqrt(variances + RIDGE) @ axes.T
@@ -56,9 +56,14 @@ class NormalOdds:
         return cls(linear, joint, whiten @ quadratic @ whiten / 2, offset, gains.reshape(2, -1).sum(axis=0))
 
     def log_odds(self, terms: Array) -> Floats:
-        joint = terms[self.joint]
+        joint = _only(terms, self.joint)
         raw = self.offset + self.linear @ terms + np.einsum("ij,ij->j", self.quadratic @ joint, joint)
         return MOST_LOG_ODDS * np.tanh(raw.astype(np.float64) / MOST_LOG_ODDS)
+
+
+def _only(terms: Array, joint: Ints) -> Array:
+    """Spares the copy where all terms are modelled."""
+    return terms if len(terms) <= 2 * WHOLE_COLUMNS else terms[joint]
 
 
 def _second_moments(lines: Array) -> Array:

@@ -40,4 +40,12 @@ def normal_scores(rows: PooledRows) -> Array:
 
 def normal_quantiles(ranks: Array) -> Array:
     halves = 2 * ranks.shape[1]
-    return ndtri(np.arange(1, halves) / halves).astype(np.float32).take(ranks)
+    return look_up(ndtri(np.arange(1, halves) / halves).astype(np.float32), ranks)
+
+
+def look_up(table: Array, ranks: Array) -> Array:
+    """A line at a time: all at once, NumPy would first make a copy of the ranks that is twice as large."""
+    found = np.empty(ranks.shape, table.dtype)
+    for line, places in zip(found, ranks, strict=True):
+        table.take(places, out=line, mode="clip")
+    return found

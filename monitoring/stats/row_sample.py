@@ -67,9 +67,11 @@ class PooledRows:
         n, m = min(reference_rows, len(reference)), min(window_rows, len(window))
         # Each window meets its own stretch of the reference, or all would share the luck of one draw.
         start = (window.fingerprint - reference.fingerprint) % (len(reference) - n + 1)
-        sides = reference.values[list(shared), start : start + n], window.values[list(shared.values()), :m]
+        values = np.empty((len(shared), n + m))
+        for pooled, (before, after) in zip(values, shared.items(), strict=True):
+            pooled[:n], pooled[n:] = reference.values[before, start : start + n], window.values[after, :m]
         names = [reference.names[line] for line in shared]
-        return cls(names, reference.categorical[list(shared)], np.hstack(sides), np.arange(n + m) >= n)
+        return cls(names, reference.categorical[list(shared)], values, np.arange(n + m) >= n)
 
 
 def row_keys(columns: Iterable[pa.ChunkedArray], rows: int) -> Array:

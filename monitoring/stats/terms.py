@@ -15,10 +15,11 @@ def standard_terms(ranks: Array, gaps: Bools) -> Array:
 
     A gap counts as average in both. A table too wide to model whole gains a few columns that sum it up.
     """
-    scores = normal_quantiles(_among_present(ranks, gaps))
+    scores = normal_quantiles(_among_present(ranks, gaps) if gaps.any() else ranks)
     if len(scores) > WHOLE_COLUMNS:
         scores = np.concatenate([scores, _summaries(_standardized(scores))])
-    terms = np.concatenate([scores, np.abs(scores)])
+    terms = np.tile(scores, (2, 1))
+    np.abs(scores, out=terms[len(scores) :])
     for line in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
         spread = terms[len(scores) + line]
         spread[gaps[line]] = spread[~gaps[line]].mean()

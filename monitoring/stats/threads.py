@@ -13,7 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS = min(os.cpu_count() or 1, 8)
-WORTH_THREADS = 10_000
+WORTH_THREADS = 25_000
 """On shorter arrays, threads spend their time waiting for the GIL."""
 
 
