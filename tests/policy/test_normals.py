@@ -53,7 +53,7 @@ def test_reference_is_learned_when_old_enough_and_when_full():
     learned, learned_at = {}, None
 
     for hour in range(100):
-        if span := span_to_learn(monitor, normal(), learned_at, at(hour)):
+        if span := span_to_learn(monitor, normal().since, learned_at, at(hour)):
             learned[hour], learned_at = span, at(hour)
 
     assert learned == {7: Span(at(1), at(7)), 25: Span(at(1), at(25))}
