@@ -1,14 +1,17 @@
-"""The manual is true: its links lead somewhere, its commands parse, and its first pages really run."""
+"""The manual is true: its links lead somewhere, and its commands and snippets run."""
 
 import ast
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import sqlalchemy
 import typer.main
+from xgboost import XGBClassifier
 
 from monitoring.cli.app import app
 from monitoring.sources.monitor_files import load_monitor, validate_monitor
@@ -41,10 +44,14 @@ def prose(page):
     return FENCE.sub("", page.read_text())
 
 
-def spia_commands(page):
+def spia_lines(page):
     lines = "".join(blocks(page, "sh", "console")).replace("\\\n", "").splitlines()
-    found = (re.match(r"(?:\$ )?(?:\S*/)?spia ([^|>]*)", line) for line in lines)
-    return [shlex.split(match[1], comments=True) for match in found if match]
+    found = (re.match(r"(?:\$ )?(?:\S*/)?(spia [^|>]*)", line) for line in lines)
+    return [match[1] for match in found if match]
+
+
+def finite_commands(page):
+    return [line for line in spia_lines(page) if not RUN_ELSEWHERE.match(line)]
 
 
 def find_command(words):
@@ -86,7 +93,8 @@ def test_python_parses(page):
 
 @every_page
 def test_commands_parse(page):
-    for words in spia_commands(page):
+    for line in spia_lines(page):
+        words = shlex.split(line, comments=True)[1:]
         command, arguments = find_command(words)
         assert arguments != words, f"no such command: {words}"
         command.make_context("spia", arguments)
@@ -108,22 +116,68 @@ def test_the_files_that_the_architecture_names_exist():
     assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
-@pytest.mark.parametrize("page", [README, FIRST_MODEL], ids=lambda page: page.name)
-def test_the_first_pages_run_and_print_what_they_show(page, tmp_path, monkeypatch, database_url):
+@pytest.fixture
+def reader(tmp_path, monkeypatch, database_url):
+    """In a folder of their own, with `spia` on the path. Gives the names that their Python knows."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WAREHOUSE_URL", database_url)
     monkeypatch.setenv("PATH", str(Path(SPIA).parent), prepend=":")
-    names = what_a_reader_has(database_url)
+    return what_a_reader_has(database_url)
+
+
+@pytest.mark.parametrize("page", [README, FIRST_MODEL], ids=lambda page: page.name)
+def test_the_first_pages_run_and_print_what_they_show(page, reader):
     printed = ""
 
     for language, text in FENCE.findall(page.read_text()):
         if language == "python":
-            exec(text, names)
+            exec(text, reader)
         elif language == "sh":
             printed = "".join(map(shell, text.replace("\\\n", "").splitlines()))
         elif language == "text":
             for line in text.splitlines():
                 assert re.search(".*".join(map(re.escape, line.split("..."))), printed), printed
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES[1:] if page != FIRST_MODEL and finite_commands(page)],
+    ids=lambda page: page.name,
+)
+def test_the_commands_of_the_other_pages_run(page, reader, spia_home, database_url, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", database_url)
+    monkeypatch.setenv("AIRFLOW_HOME", str(spia_home / "airflow"))
+    pd.read_parquet("predictions.parquet").assign(model_version="2026-01").to_parquet("predictions.parquet")
+    reference, current = (reader[side].reset_index(names="id") for side in ("reference", "current"))
+    reference.to_parquet("january.parquet")
+    for name in ("february.csv", "today.csv"):
+        current.to_csv(name, index=False)
+    XGBClassifier(n_estimators=2).fit(reference[["amount"]], reference.is_fraud).save_model("model.ubj")
+    if "spia init" not in " ".join(commands := finite_commands(page)):
+        shell("spia init predictions.parquet --name card_fraud")
+        shutil.copy(spia_home / "monitors/card_fraud.yaml", ".")
+
+    for command in commands:
+        assert shell(command), f"{command} said nothing"
+
+
+def test_the_compare_snippet_runs(reader):
+    (snippet,) = blocks(PROJECT / "docs/compare.md", "python")
+
+    exec(snippet, reader)
+
+    assert reader["result"].findings[0].message.endswith("a unit change?")
+
+
+def test_the_sql_runs(engine):
+    statements = [text for page in PAGES for text in blocks(page, "sql")]
+    assert statements
+
+    # Never committed, since a role would outlive the test's database.
+    with engine.connect() as connection:
+        for statement in statements:
+            outside_grafana = statement.replace("$__timeFilter(window_start)", "true")
+            connection.execute(sqlalchemy.text(outside_grafana), {"salt": "r1", "unit": "42"}).all()
 
 
 def test_the_gates_snippet_runs():
