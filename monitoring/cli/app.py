@@ -1,6 +1,8 @@
 """The entry point of the `spia` command."""
 
 import sys
+from io import TextIOWrapper
+from typing import cast
 
 import typer
 
@@ -29,6 +31,8 @@ for group in (stack, init, doctor, compare, windows, quality, incidents, models,
 
 
 def main() -> None:
+    # JSON is UTF-8, and names from the data must print whatever the locale.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     try:
         app()
     except SpiaError as error:

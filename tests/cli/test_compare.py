@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 
 from monitoring.cli.app import app
 from monitoring.domain.errors import InputError
+from tests.support.stack import SPIA
 from tests.support.tables import mixed
 
 
@@ -56,6 +58,16 @@ def test_json_is_one_line_and_follows_the_options(files):
     assert result["columns"]["items"]["kind"] == "categorical"
     assert result["columns"]["amount"]["quantiles"] is None
     assert (result["classifier"]["p_value"], result["mmd"]["p_value"]) == (0.2, 0.001)
+
+
+def test_any_name_is_printed_under_a_locale_that_lacks_its_letters(tmp_path):
+    (file := tmp_path / "cities.csv").write_text("city,size\nKöln,1\n東京,2\n", encoding="utf-8")
+
+    printed = subprocess.check_output(
+        [SPIA, "compare", file, file, "--json"], env={"PYTHONIOENCODING": "ascii"}
+    )
+
+    assert set(json.loads(printed)["columns"]["city"]["top_categories"]) == {"Köln", "東京"}
 
 
 def test_words_among_a_csv_file_s_numbers_are_counted(files):
