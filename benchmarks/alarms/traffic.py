@@ -34,6 +34,8 @@ class Scenario:
     name: str
     columns: int = 5
     rows_an_hour: float = 300
+    night_dip: float = 0.75
+    """The share of the traffic that is gone at 03:00, and comes on top at 15:00."""
     window: str = "1h"
     timezone: str = "UTC"
     reference_days: int = 28
@@ -154,7 +156,7 @@ def _course(scenario: Scenario, seed: int) -> tuple[np.ndarray, np.ndarray, np.n
     wander = hourly + daily.repeat(24, axis=0)
     cycles = np.outer(night, rng.normal(0, 0.25, series)) + np.outer(weekend, rng.normal(0, 0.2, series))
     batch_hours = (np.arange(hours) % 24 == 1) * (scenario.batch > 0)
-    online = scenario.online * (1 - 0.75 * night) * (1.1 - 0.35 * weekend)
+    online = scenario.online * (1 - scenario.night_dip * night) * (1.1 - 0.35 * weekend)
     rate = scenario.rows_an_hour * (online + scenario.batch * batch_hours) * np.exp(1.5 * wander[:, 0])
     return rng.poisson(rate), (wander + cycles)[:, 1:], batch_hours
 

@@ -9,6 +9,10 @@ _ORDINARY = 2
 """The z-score that any day reaches."""
 _FREAK = 4
 """A day more than this many times as bad as the others counts as no worse, for it may be a fault."""
+_NORMAL_FREEDOM = 30
+"""Normal days look like this once they are scaled by four weeks of others."""
+_PROOF = 2.5
+"""A log likelihood ratio."""
 _WINSOR = 3
 """In medians of the absolute value: two standard deviations of a normal law."""
 
@@ -65,7 +69,10 @@ def rare_day(levels: Floats, pooled: Bools, once_in: float) -> Floats:
     size = np.abs(levels)
     size = np.minimum(size, _WINSOR * np.nanmedian(np.where(size > 0, size, np.nan)[:, pooled]))
     on_other_days = (size.sum(axis=0) - size)[:, pooled] / (days[pooled] - 1)
-    scaled = levels[:, pooled] / on_other_days
-    freedom, _, scale = student.fit(scaled[scaled != 0], floc=0)
+    scaled = (levels[:, pooled] / on_other_days)[levels[:, pooled] != 0]
+    heavy, light = student.fit(scaled, floc=0), student.fit(scaled, floc=0, fdf=_NORMAL_FREEDOM)
+    # A few series seem heavy-tailed by chance, which would cost small shifts their alarm for nothing.
+    proven = student.nnlf(light, scaled) - student.nnlf(heavy, scaled) > _PROOF
+    freedom, _, scale = heavy if proven else light
     furthest = student.isf(1 / (2 * pooled.sum() * once_in), freedom, scale=scale)
     return furthest * size.sum(axis=0) / np.maximum(days, 1)

@@ -26,6 +26,14 @@ def test_a_series_outside_the_pool_takes_its_tail_and_keeps_its_own_scale():
     assert 0.05 < bars[20] / bars[:20].mean() < 0.2
 
 
+def test_a_few_normal_series_are_seldom_taken_for_heavy_tailed():
+    rng = np.random.default_rng(0)
+
+    bars = [rare_day(rng.normal(size=(28, 5)), ALL[:5], once_in=1500).mean() for _ in range(30)]
+
+    assert np.sort(bars)[-2] < 5.5
+
+
 def test_under_a_week_gives_no_tail():
     levels = np.random.default_rng(0).standard_t(3, (6, 20))
 

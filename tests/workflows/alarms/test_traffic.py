@@ -44,7 +44,7 @@ def test_a_tiny_shift_in_huge_windows_is_quiet():
     "name",
     [
         "5 columns",
-        "7 rows an hour",
+        "7 rows an hour, 2 at night",
         "heavy tails",
         "daily windows",
         "clock change",
