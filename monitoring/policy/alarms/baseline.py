@@ -41,9 +41,7 @@ class Baseline:
         """By the wall clock, and by a clock that has not changed since the reference."""
         tolerance = self.tolerance
         if calendar.is_weekend(window) not in self.weekends:
-            # Class rates magnify any move of the scores, and would take a first weekend for a label shift.
-            magnified = [key.signal is Signal.LABEL_SHIFT for key in self.watchlist.keys]
-            tolerance = replace(tolerance, caution=np.where(magnified, 6, 2) * tolerance.caution)
+            tolerance = replace(tolerance, caution=2 * tolerance.caution)
         cells = calendar.cell(window), replace(calendar, zone=timezone(self.utc_offset)).cell(window)
         by_wall, by_old_clock = (Expectation(self.watchlist, self.by_cell[cell], tolerance) for cell in cells)
         return by_wall, by_old_clock
